@@ -1,0 +1,12 @@
+"""Predicts Hong Kong horse races.
+
+Every door imports this package before the libraries, so their calls home are switched off here.
+"""
+
+import os
+
+os.environ.update(
+    DAGSTER_DISABLE_TELEMETRY="true",
+    MLFLOW_DISABLE_TELEMETRY="true",
+    MLFLOW_MODEL_CATALOG_URI="",
+)

@@ -1,0 +1,1 @@
+"""What is known about each runner before its race, and its encoding as tensors."""

@@ -1,0 +1,1 @@
+"""The schema, its checks and the storage behind warehouse.duckdb."""
