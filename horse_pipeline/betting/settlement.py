@@ -1,0 +1,32 @@
+"""What the Club paid for a bet. Dividends decide, never places, so dead heats and disqualifications need no rules."""
+
+import polars as pl
+
+from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, History
+
+UNIT_HKD = 10
+"""The smallest bet, and the stake for which dividends are quoted."""
+ORDERED_POOLS = ("FORECAST", "TIERCE", "QUARTET")
+POOL_KEY = [*RACE_KEY, "pool"]
+
+
+def settle(bets: pl.DataFrame, history: History) -> pl.DataFrame:
+    """The bets (date, race_no, pool, combination, stake_hkd), in their order, with `payout_hkd`, stake included.
+
+    A bet that names a horse which did not start is refunded. Bets in a pool with no dividend on record are left out:
+    their outcome is unknown, and calling them lost would be wrong.
+    """
+    dividends = history.dividends.drop_nulls("dividend_hkd").rename({"combination": "_paid"})
+    starters = history.runners.filter(HAS_RUN).group_by(RACE_KEY).agg(_starters="horse_no")
+    numbers = pl.col("combination").str.extract_all(r"\d+").cast(pl.List(pl.Int32))
+    as_paid = pl.when(pl.col("pool").is_in(ORDERED_POOLS)).then("_numbers").otherwise(pl.col("_numbers").list.sort())
+    is_refunded = pl.col("_numbers").list.set_difference("_starters").list.len() > 0
+    payout = pl.coalesce(pl.col("dividend_hkd") / UNIT_HKD, is_refunded.cast(pl.Float64), 0) * pl.col("stake_hkd")
+    return (
+        bets.join(dividends, on=POOL_KEY, how="semi", maintain_order="left")
+        .with_columns(_numbers=numbers)
+        .with_columns(_paid=as_paid.cast(pl.List(pl.String)).list.join(" "))
+        .join(dividends, on=[*POOL_KEY, "_paid"], how="left", maintain_order="left")
+        .join(starters, on=RACE_KEY, how="left", maintain_order="left")
+        .select(*bets.columns, payout_hkd=payout)
+    )

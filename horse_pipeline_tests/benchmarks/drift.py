@@ -1,0 +1,48 @@
+"""Fit the drift from gate odds to final odds, and compare the blurred odds with the real gate odds.
+
+python -m horse_pipeline_tests.benchmarks.drift [FOLDER with early_odds.csv.gz and runners.csv.gz]
+"""
+
+import sys
+from pathlib import Path
+
+import polars as pl
+
+from horse_pipeline.betting.drift import blur, fit_drift
+from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
+
+
+def read_early_odds(folder):
+    early, runners = (
+        pl.read_csv(folder / f"{name}.csv.gz", try_parse_dates=True, infer_schema_length=None)
+        for name in ("early_odds", "runners")
+    )
+    return early.join(runners.select(*RUNNER_KEY, "win_odds", "place"), on=RUNNER_KEY)
+
+
+def describe(runners, odds):
+    """How well a column of odds predicts the winner, and how far it lies from the final odds."""
+    share = (1 / pl.col(odds)) / (1 / pl.col(odds)).sum()
+    races = runners.group_by(RACE_KEY).agg(loss=-share.log().filter(pl.col("place") == 1).mean(), size=pl.len())
+    races = races.drop_nulls()
+    distance = (runners[odds] / runners["win_odds"]).log().abs().mean()
+    return 1 - races["loss"].sum() / races["size"].log().sum(), distance
+
+
+def main():
+    runners = read_early_odds(Path(sys.argv[1] if len(sys.argv) > 1 else "../shared/data/hkjc"))
+    drift = fit_drift(runners)
+    print(f"{runners.n_unique(RACE_KEY):,} races: slope {drift.slope:.3f}, noise sd {drift.noise_sd:.3f}\n")
+    draws = pl.DataFrame([describe(blur(runners, seed, drift), "early_odds") for seed in range(20)], orient="row")
+    rows = {
+        "Final": describe(runners, "win_odds"),
+        "Gate, real": describe(runners, "gate_odds"),
+        "Final, blurred (mean of 20 draws)": draws.mean().row(0),
+    }
+    print("| Odds | R² | Mean absolute log ratio to the final odds |\n|---|---|---|")
+    for name, (r2, distance) in rows.items():
+        print(f"| {name} | {r2:.3f} | {distance:.3f} |")
+
+
+if __name__ == "__main__":
+    main()
