@@ -1,0 +1,1 @@
+"""The parts of the simulator. Arrays are (races, stalls) unless they say otherwise."""
