@@ -35,7 +35,7 @@ def win_shares(rng: np.random.Generator, runs: Runs) -> np.ndarray:
     opinion = (runs.expected + rng.normal(0, 2.5, runs.expected.shape)) / LUCK
     edge = opinion - opinion.mean(axis=1, where=runs.has_started, keepdims=True)
     # The best of a dozen rivals runs about 1.9 lucks above the field's mean, and must be beaten.
-    shares = _shares(ndtr((edge - 1.9) / 1.22) * runs.has_started)
+    shares = _shares(ndtr((edge - 1.9) / 1.14) * runs.has_started)
     return _shares(shares + 0.0015 * runs.has_started)
 
 
@@ -79,7 +79,7 @@ def _whole_pools(shares: np.ndarray, order: np.ndarray) -> Iterator[Payout]:
 
 def _place_pools(shares: np.ndarray, order: np.ndarray) -> Iterator[Payout]:
     """Pools with several winners: each gets its stakes back, and an equal part of what is left."""
-    money = _shares(shares**0.8)
+    money = _shares(shares**0.82)
     placed = np.take_along_axis(money, order[:, :3], axis=1)
     pays_three = (shares > 0).sum(axis=1) >= FIELD_FOR_THREE_PLACES
     pairs = list(combinations(range(3), 2))
