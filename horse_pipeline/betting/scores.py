@@ -1,0 +1,112 @@
+"""How good win probabilities were, race by race, and how sure one can be of an average over races."""
+
+from collections.abc import Sequence
+from math import nan, sqrt
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from horse_pipeline.betting.ordering import SMALLEST_PROBABILITY
+from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, RUNNER_KEY, History
+
+MARKET = "market"
+MARKET_PROBABILITY = (1 / pl.col("win_odds")) / (1 / pl.col("win_odds")).sum().over(RACE_KEY)
+"""For one row per starter: its share of the win pool."""
+
+Z_95 = 1.959964
+RESAMPLES = 2000
+FEWEST_TO_RESAMPLE = 10
+
+Values = pl.Series | np.ndarray | Sequence[float]
+
+
+class Estimate(NamedTuple):
+    """A figure and its 95% interval. The ends are NaN where the data are too few to give one."""
+
+    value: float
+    low: float = nan
+    high: float = nan
+
+
+def with_results(predictions: pl.DataFrame, history: History) -> pl.DataFrame:
+    """Each model's rows for horses that started, with `horse_no`, `place` and `win_odds`, and then the market's rows
+    as one more model, for those of the races in which every starter has odds."""
+    starters = history.runners.filter(HAS_RUN).select(*RUNNER_KEY, "horse_no", "place", "win_odds")
+    given = predictions.drop("horse_no", "place", "win_odds", strict=False).join(starters, on=RUNNER_KEY)
+    market = (
+        starters.join(given, on=RACE_KEY, how="semi")
+        .filter(pl.col("win_odds").is_not_null().all().over(RACE_KEY))
+        .with_columns(model=pl.lit(MARKET), win_probability=MARKET_PROBABILITY)
+    )
+    return pl.concat([given.sort("model", *RUNNER_KEY), market], how="diagonal_relaxed")
+
+
+def race_groups(runners: pl.DataFrame) -> list[str]:
+    """The columns that tell one forecast of one race from another."""
+    return ["model", *RACE_KEY] if "model" in runners else RACE_KEY
+
+
+def top_picks(runners: pl.DataFrame, probability: str = "win_probability") -> pl.DataFrame:
+    """The row of each race's likeliest runner, for each model. Ties go to the lower horse number."""
+    groups = race_groups(runners)
+    ranked = runners.sort(
+        *groups, probability, "horse_no", descending=[False] * len(groups) + [True, False], nulls_last=True
+    )
+    return ranked.unique(groups, keep="first", maintain_order=True)
+
+
+def race_scores(runners: pl.DataFrame, probability: str = "win_probability") -> pl.DataFrame:
+    """One row per race (and `model`, if there is that column) with `log_loss`, `uniform_loss` and `hit`.
+
+    `runners` holds every starter, with `horse_no` and `place`. Dead-heaters share the win, and either is a hit. A race
+    with no winner on record is left out.
+    """
+    groups, has_won = race_groups(runners), (pl.col("place") == 1).fill_null(False)
+    losses = runners.group_by(groups).agg(
+        log_loss=-pl.col(probability).cast(pl.Float64).clip(SMALLEST_PROBABILITY).log().filter(has_won).mean(),
+        uniform_loss=pl.len().log(),
+    )
+    hits = top_picks(runners, probability).select(*groups, hit=has_won)
+    return losses.drop_nulls("log_loss").join(hits, on=groups).sort(groups)
+
+
+def r2(scores: pl.DataFrame) -> Estimate:
+    """The share of a uniform guess's log loss that one model's `race_scores` remove."""
+    return bootstrap(scores["uniform_loss"] - scores["log_loss"], scores["uniform_loss"])
+
+
+def r2_gain(scores: pl.DataFrame, baseline: pl.DataFrame) -> Estimate:
+    """One model's R² less another's, on the races that both scored. Pairing them takes out the luck that they share."""
+    both = scores.join(baseline.select(*RACE_KEY, baseline_loss="log_loss"), on=RACE_KEY).sort(RACE_KEY)
+    return bootstrap(both["baseline_loss"] - both["log_loss"], both["uniform_loss"])
+
+
+def bootstrap(values: Values, per: Values | None = None, seed: int = 0) -> Estimate:
+    """The mean of `values`, or their sum over the sum of `per`, with a percentile interval. Give one entry per race,
+    since bets on the same race are not independent; for a paired interval, give each race's difference.
+
+    Resampling a handful of races, or bets that all lost, would claim a certainty that is not there: those get no ends.
+    """
+    tops = np.asarray(values, dtype=float)
+    bottoms = np.ones_like(tops) if per is None else np.asarray(per, dtype=float)
+    if not bottoms.sum():
+        return Estimate(nan)
+    value = float(tops.sum() / bottoms.sum())
+    if np.count_nonzero(bottoms) < FEWEST_TO_RESAMPLE or np.allclose(tops, value * bottoms, rtol=0, atol=1e-12):
+        return Estimate(value)
+    rng = np.random.default_rng(seed)
+    batches = (rng.integers(len(tops), size=(RESAMPLES // 40, len(tops))) for _ in range(40))
+    with np.errstate(invalid="ignore"):
+        ratios = [tops[rows].sum(axis=1) / bottoms[rows].sum(axis=1) for rows in batches]
+    return Estimate(value, *np.nanquantile(ratios, (0.025, 0.975)).tolist())
+
+
+def wilson(successes: float, trials: int) -> Estimate:
+    """A rate with Wilson's score interval, which stays honest for few trials and for rates near 0 or 1."""
+    if not trials:
+        return Estimate(nan)
+    centre = (successes + Z_95**2 / 2) / (trials + Z_95**2)
+    margin = Z_95 * sqrt(successes * (1 - successes / trials) + Z_95**2 / 4) / (trials + Z_95**2)
+    rate = successes / trials
+    return Estimate(rate, min(max(centre - margin, 0.0), rate), max(min(centre + margin, 1.0), rate))
