@@ -1,0 +1,180 @@
+"""Charts as inline SVG, for the `figure` macro. Formats are Python's, such as `.0%`.
+
+A series takes its colour from its position, so give series in the same order throughout a page. Those named in `muted`
+are baselines, and are grey.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from io import StringIO
+from itertools import cycle
+from typing import Any
+
+import matplotlib
+import numpy as np
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from horse_pipeline.betting.scores import MARKET, Estimate
+from horse_pipeline.reports.page import show
+
+COLOURS = ("#0b7a5c", "#d9661f", "#2f6fc0", "#b8409a", "#b39200", "#6c4fc4", "#2aa5b8", "#c23636")
+GREYS = ("#1c2321", "#9aa39f")
+DASHES = ("solid", "dashed", "dotted")
+WIDTH_IN, HEIGHT_IN = 5.2, 3.3
+MOST_DOTS = 1200
+STYLE = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "horse-pipeline",
+    "text.parse_math": False,
+    "font.size": 10.5,
+    "text.color": "#1c2321",
+    "axes.labelcolor": "#5b6661",
+    "axes.edgecolor": "#c5cbc6",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "grid.color": "#eceeea",
+    "xtick.color": "#5b6661",
+    "ytick.color": "#5b6661",
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+}
+LEGEND_ENTRY = Markup('<span><i style="color:{};border-top-style:{}"></i>{}</span>')
+
+Styles = dict[str, dict[str, str]]
+
+
+@matplotlib.rc_context(STYLE)
+def lines(
+    series: Mapping[str, tuple[Any, Any]],
+    x_label: str = "",
+    y_label: str = "",
+    *,
+    x_format: str = "g",
+    y_format: str = "g",
+    level: float | None = None,
+    muted: Collection[str] = (MARKET,),
+) -> Markup:
+    """A line through each series' (xs, ys). The xs may be dates, and the ys `Estimate`s, whose intervals are shaded."""
+    axes, styles = _axes(x_label, y_label, x_format, y_format), _styles(series, muted)
+    for name, (xs, ys) in series.items():
+        xs, ys = np.asarray(xs), np.asarray(ys, dtype=float)
+        if xs.dtype.kind in "MO":
+            xs, locator = date2num(xs), AutoDateLocator(minticks=3, maxticks=7)
+            axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator, show_offset=False))
+        elif xs.dtype.kind in "iu":
+            axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
+        if ys.ndim == 2:
+            axes.fill_between(xs, ys[:, 1], ys[:, 2], color=styles[name]["color"], alpha=0.13, linewidth=0)
+            ys = ys[:, 0]
+        axes.plot(xs, ys, linewidth=1.5, marker="o" if len(xs) <= 20 else "", markersize=3.5, **styles[name])
+    if level is not None:
+        axes.axhline(level, color=GREYS[1], linewidth=0.8, zorder=1)
+    return _svg(axes, styles)
+
+
+@matplotlib.rc_context(STYLE)
+def bars(
+    labels: Sequence[str],
+    series: Mapping[str, Sequence[Estimate | float]],
+    x_label: str = "",
+    *,
+    x_format: str = "g",
+    muted: Collection[str] = (MARKET,),
+) -> Markup:
+    """Horizontal bars, one for each label and series, with whiskers for `Estimate`s."""
+    height_in = 0.8 + len(labels) * (0.13 + 0.13 * len(series))
+    axes, styles = _axes(x_label, "", x_format, "g", height_in), _styles(series, muted)
+    thickness = 0.75 / max(len(series), 1)
+    for n, (name, values) in enumerate(series.items()):
+        estimates = [value if isinstance(value, Estimate) else Estimate(value) for value in values]
+        value, low, high = np.array(estimates, dtype=float).reshape(-1, 3).T
+        middles = np.arange(len(labels)) + (n - (len(series) - 1) / 2) * thickness
+        axes.barh(middles, value, thickness * 0.9, color=styles[name]["color"], alpha=0.65)
+        axes.hlines(middles, low, high, color=GREYS[0], linewidth=1.1)
+    axes.axvline(0, color=GREYS[1], linewidth=0.8)
+    axes.set(yticks=range(len(labels)), yticklabels=_short(labels), ylim=(len(labels) - 0.4, -0.6))
+    axes.grid(False, axis="y")
+    return _svg(axes, styles)
+
+
+@matplotlib.rc_context(STYLE)
+def scatter(
+    series: Mapping[str, tuple[Any, Any]],
+    x_label: str = "",
+    y_label: str = "",
+    *,
+    x_format: str = "g",
+    y_format: str = "g",
+    diagonal: bool = False,
+    muted: Collection[str] = (MARKET,),
+) -> Markup:
+    """A dot for each of a series' (xs, ys), or for an even sample of very many. `Estimate`s get whiskers."""
+    axes, styles = _axes(x_label, y_label, x_format, y_format), _styles(series, muted)
+    for name, (xs, ys) in series.items():
+        step, colour = 1 + len(xs) // MOST_DOTS, styles[name]["color"]
+        xs, ys = np.asarray(xs, dtype=float)[::step], np.asarray(ys, dtype=float)[::step]
+        if ys.ndim == 2:
+            axes.vlines(xs, ys[:, 1], ys[:, 2], color=colour, linewidth=1)
+            ys = ys[:, 0]
+        size, alpha = (4.5, 1) if len(xs) < 100 else (3, 0.35)
+        axes.plot(xs, ys, "o", color=colour, markersize=size, markeredgewidth=0, alpha=alpha)
+    if diagonal:
+        corner = max(axes.get_xlim()[0], axes.get_ylim()[0])
+        axes.axline((corner, corner), slope=1, color=GREYS[1], linewidth=0.8, zorder=1)
+    return _svg(axes, styles)
+
+
+@matplotlib.rc_context(STYLE)
+def heat_map(
+    rows: Sequence[str], columns: Sequence[str], values: Any, *, value_format: str = ".2f", limit: float | None = None
+) -> Markup:
+    """A matrix with its values written in: green above 0, red below, deepest at `limit`, and blank for NaN."""
+    cells = np.ma.masked_invalid(np.asarray(values, dtype=float))
+    limit = limit or np.abs(cells.filled(0)).max(initial=0) or 1
+    size_in = (max(WIDTH_IN, 1.9 + 0.48 * len(columns)), 1.3 + 0.32 * len(rows))
+    axes = Figure(size_in, layout="constrained").subplots()
+    shades = matplotlib.colors.LinearSegmentedColormap.from_list("", ["#b0392b", "#f7f7f3", COLOURS[0]])
+    axes.pcolormesh(cells, cmap=shades, vmin=-limit, vmax=limit, edgecolors="white", linewidth=1)
+    for row, column in np.argwhere(~np.ma.getmaskarray(cells)):
+        value = float(cells[row, column])
+        ink = "white" if abs(value) > 0.65 * limit else GREYS[0]
+        axes.text(column + 0.5, row + 0.5, show(value, value_format), ha="center", va="center", color=ink, size=9)
+    axes.set_xticks(np.arange(len(columns)) + 0.5, _short(columns), rotation=40, ha="right", rotation_mode="anchor")
+    axes.set_yticks(np.arange(len(rows)) + 0.5, _short(rows))
+    axes.invert_yaxis()
+    axes.spines[:].set_visible(False)
+    return _svg(axes, {})
+
+
+def _axes(x_label: str, y_label: str, x_format: str, y_format: str, height_in: float = HEIGHT_IN) -> Axes:
+    axes = Figure((WIDTH_IN, height_in), layout="constrained").subplots()
+    axes.set(xlabel=x_label, ylabel=y_label)
+    for axis, spec in ((axes.xaxis, x_format), (axes.yaxis, y_format)):
+        axis.set_major_locator(MaxNLocator(6, steps=(1, 2, 5, 10)))
+        axis.set_major_formatter(lambda tick, _, spec=spec: show(round(float(tick), 12) + 0.0, spec))
+    axes.grid(True)
+    return axes
+
+
+def _styles(names: Iterable[str], muted: Collection[str]) -> Styles:
+    bright = cycle({"color": colour, "linestyle": dash} for dash in DASHES for colour in COLOURS)
+    grey = cycle({"color": colour, "linestyle": dash} for dash in DASHES for colour in GREYS)
+    return {name: next(grey if name in muted else bright) for name in names}
+
+
+def _short(labels: Sequence[str]) -> list[str]:
+    """A long label would leave no room for the chart."""
+    return [label if len(label) <= 32 else label[:31] + "…" for label in labels]
+
+
+def _svg(axes: Axes, styles: Styles) -> Markup:
+    """The chart, and a legend in HTML, which wraps on a narrow screen."""
+    text = StringIO()
+    axes.figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    drawing = Markup("<svg" + text.getvalue().partition("<svg")[2])
+    entries = [LEGEND_ENTRY.format(style["color"], style["linestyle"], name) for name, style in styles.items() if name]
+    return drawing + Markup('<div class="legend">{}</div>').format(Markup().join(entries))

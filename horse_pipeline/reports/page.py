@@ -1,0 +1,41 @@
+"""One self-contained HTML page from a template. Whatever comes from data is escaped."""
+
+from math import isnan
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from horse_pipeline.betting.scores import Estimate
+
+MISSING = "\N{EN DASH}"
+ESTIMATE = Markup('<span class="estimate">{} <small>{}</small></span>')
+
+
+def show(value: Any, spec: str = "") -> str:
+    """A value in a Python format such as `+.1%`; an `Estimate` comes with its interval, and a gap is a dash."""
+    if isinstance(value, Estimate):
+        if isnan(value.value):
+            return MISSING
+        ends = "no interval" if isnan(value.low) else f"{show(value.low, spec)} to {show(value.high, spec)}"
+        return ESTIMATE.format(show(value.value, spec), ends)
+    if value is None or (isinstance(value, float) and isnan(value)):
+        return MISSING
+    if isinstance(value, int | float):
+        return format(value, spec).replace("-", "\N{MINUS SIGN}")
+    return value if isinstance(value, str) else format(value, spec)
+
+
+TEMPLATES = Environment(
+    loader=PackageLoader("horse_pipeline.reports"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+TEMPLATES.filters["show"] = show
+
+
+def render(template: str, simulated: bool, **values: Any) -> str:
+    """`template` is a file in templates/ that extends base.html."""
+    return TEMPLATES.get_template(template).render(simulated=simulated, **values)
