@@ -1,0 +1,73 @@
+"""Glicko (Glickman, 1999). A race is one rating period, with a game against every other runner."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numba import njit
+
+from horse_pipeline.ratings.runs import Runs, ranked_rows
+
+START = 1500.0
+Q = math.log(10) / 400
+
+
+class Parameters(NamedTuple):
+    start_deviation: float = 350.0
+    variance_per_race: float = 1200.0
+    variance_per_day: float = 30.0
+    game_weight: float = 1.0
+    """What one pairing counts for. Those of one race are not independent, so less than a whole game fits better."""
+
+
+SEARCH = {
+    "start_deviation": (30, 500),
+    "variance_per_race": (10, 20_000),
+    "variance_per_day": (0.1, 500),
+    "game_weight": (0.02, 1),
+}
+
+
+def rate(fields: pl.DataFrame, parameters: Parameters) -> dict[str, np.ndarray]:
+    rating, variance = _replay(Runs.of(fields), Parameters(*map(float, parameters)))
+    return {"rating": rating, "deviation": np.sqrt(variance)}
+
+
+@njit(cache=True, error_model="numpy")
+def update(rating: np.ndarray, variance: np.ndarray, place: np.ndarray, weight: float) -> tuple[np.ndarray, np.ndarray]:
+    """The ratings and variances of one field after its race."""
+    size = len(rating)
+    new_rating, new_variance, g = np.empty(size), np.empty(size), np.empty(size)
+    for j in range(size):
+        g[j] = Q / math.sqrt(1 + 3 * Q * Q * variance[j] / math.pi**2)
+    for i in range(size):
+        surprise = information = 0.0
+        for j in range(size):
+            if j != i:
+                expected = 1 / (1 + math.exp(g[j] * (rating[j] - rating[i])))
+                score = 0.5 + 0.5 * np.sign(place[j] - place[i])
+                surprise += g[j] * (score - expected)
+                information += g[j] * g[j] * expected * (1 - expected)
+        new_variance[i] = 1 / (1 / variance[i] + weight * information)
+        new_rating[i] = rating[i] + new_variance[i] * weight * surprise
+    return new_rating, new_variance
+
+
+@njit(cache=True, error_model="numpy")
+def _replay(runs: Runs, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
+    ceiling = p.start_deviation**2
+    rating, variance = np.full(runs.horses, START), np.full(runs.horses, ceiling)
+    last_day = np.full(runs.horses, runs.day[0] if len(runs.day) else 0)
+    rating_before, variance_before = np.empty(len(runs.horse)), np.empty(len(runs.horse))
+    for race in range(len(runs.starts) - 1):
+        for row in range(runs.starts[race], runs.starts[race + 1]):
+            horse = runs.horse[row]
+            drift = p.variance_per_race + p.variance_per_day * (runs.day[row] - last_day[horse])
+            rating_before[row], variance_before[row] = rating[horse], min(variance[horse] + drift, ceiling)
+        rows = ranked_rows(runs.place, runs.starts[race], runs.starts[race + 1])
+        new_rating, new_variance = update(rating_before[rows], variance_before[rows], runs.place[rows], p.game_weight)
+        for i, row in enumerate(rows):
+            horse = runs.horse[row]
+            rating[horse], variance[horse], last_day[horse] = new_rating[i], new_variance[i], runs.day[row]
+    return rating_before, variance_before

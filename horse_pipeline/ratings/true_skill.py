@@ -1,0 +1,61 @@
+"""TrueSkill (Herbrich, Minka and Graepel, 2006), through the trueskill package. Each horse is a team of one."""
+
+import math
+from functools import cache
+from itertools import pairwise
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import trueskill
+
+from horse_pipeline.ratings.runs import Runs, ranked_rows
+
+START = 25.0
+TOLERANCE = 0.1
+"""When message passing stops. It halves the time, and moves no rating by a thousandth of a deviation."""
+
+
+class Parameters(NamedTuple):
+    start_deviation: float = START / 3
+    performance_deviation: float = START / 6
+    variance_per_race: float = 0.5
+    variance_per_day: float = 0.02
+    draw_probability: float = 0.005
+
+
+SEARCH = {"start_deviation": (1, 10), "variance_per_race": (0.01, 5), "variance_per_day": (0.0005, 0.1)}
+
+
+def _cdf(x: float) -> float:
+    return 0.5 * math.erfc(-x / math.sqrt(2))
+
+
+def _pdf(x: float) -> float:
+    return math.exp(-0.5 * x * x) / math.sqrt(2 * math.pi)
+
+
+def rate(fields: pl.DataFrame, parameters: Parameters) -> dict[str, np.ndarray]:
+    runs, p = Runs.of(fields), parameters
+    # Drift is added here and not by the package, which knows nothing of days.
+    backend = (_cdf, _pdf, cache(NormalDist().inv_cdf))
+    game = trueskill.TrueSkill(START, p.start_deviation, p.performance_deviation, 0, p.draw_probability, backend)
+    ceiling = p.start_deviation**2
+    rating, variance = np.full(runs.horses, START), np.full(runs.horses, float(ceiling))
+    last_day = np.full(runs.horses, runs.day.min(initial=0))
+    rating_before, deviation_before = np.empty(len(fields)), np.empty(len(fields))
+    for start, stop in pairwise(runs.starts):
+        horses = runs.horse[start:stop]
+        drift = p.variance_per_race + p.variance_per_day * (runs.day[start] - last_day[horses])
+        rating_before[start:stop] = rating[horses]
+        deviation_before[start:stop] = np.sqrt(np.minimum(variance[horses] + drift, ceiling))
+        rows = ranked_rows(runs.place, start, stop)
+        if len(rows):
+            beliefs = zip(rating_before[rows].tolist(), deviation_before[rows].tolist(), strict=True)
+            teams = [(trueskill.Rating(*belief),) for belief in beliefs]
+            after = game.rate(teams, runs.place[rows].tolist(), min_delta=TOLERANCE)
+            horses = runs.horse[rows]
+            rating[horses], variance[horses] = [r.mu for (r,) in after], [1 / r.pi for (r,) in after]
+            last_day[horses] = runs.day[start]
+    return {"rating": rating_before, "deviation": deviation_before}
