@@ -1,10 +1,9 @@
 """Elo-MMR (Ebtekar and Liu, 2021), in its logistic form, as the authors' crate computes it."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
-import polars as pl
 from numba import njit
 
 from horse_pipeline.ratings.runs import Runs, ranked_rows
@@ -18,26 +17,19 @@ LAST_STEP = 0.02
 
 
 class Parameters(NamedTuple):
-    start_deviation: float = 350.0
-    weight_limit: float = 0.2
+    start_deviation: Annotated[float, 30, 500] = 350.0
+    weight_limit: Annotated[float, 0.02, 2] = 0.2
     deviation_limit: float = 80.0
-    variance_per_day: float = 0.0
-    transfer_speed: float = 1.0
-    first_race_weight: float = 1.0
-    second_race_weight: float = 1.0
+    variance_per_day: Annotated[float, 0.1, 300] = 0.0
+    transfer_speed: Annotated[float, 0.05, 20] = 1.0
+    first_race_weight: Annotated[float, 0.2, 5] = 1.0
+    second_race_weight: Annotated[float, 0.2, 5] = 1.0
     tie_weight: float = 2.0
     """2 counts a tie as a win and a loss; 1 as half of each."""
 
 
 TEXTBOOK = Parameters(350.0, 0.2, 80.0, 0.0, 1.0, 1.0, 1.0, 2.0)
-SEARCH = {
-    "start_deviation": (30, 500),
-    "weight_limit": (0.02, 2),
-    "variance_per_day": (0.1, 300),
-    "transfer_speed": (0.05, 20),
-    "first_race_weight": (0.2, 5),
-    "second_race_weight": (0.2, 5),
-}
+prepare = Runs.of
 
 
 class Replay(NamedTuple):
@@ -50,8 +42,8 @@ class Replay(NamedTuple):
     variance_after: np.ndarray
 
 
-def rate(fields: pl.DataFrame, parameters: Parameters) -> dict[str, np.ndarray]:
-    result = replay(Runs.of(fields), Parameters(*map(float, parameters)))
+def rate(runs: Runs, p: Parameters) -> dict[str, np.ndarray]:
+    result = replay(runs, Parameters(*map(float, p)))
     return {"rating": result.rating_before, "deviation": np.sqrt(result.variance_before)}
 
 

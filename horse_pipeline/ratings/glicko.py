@@ -1,10 +1,9 @@
 """Glicko (Glickman, 1999). A race is one rating period, with a game against every other runner."""
 
 import math
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
-import polars as pl
 from numba import njit
 
 from horse_pipeline.ratings.runs import Runs, ranked_rows
@@ -14,23 +13,18 @@ Q = math.log(10) / 400
 
 
 class Parameters(NamedTuple):
-    start_deviation: float = 350.0
-    variance_per_race: float = 1200.0
-    variance_per_day: float = 30.0
-    game_weight: float = 1.0
+    start_deviation: Annotated[float, 30, 500] = 350.0
+    variance_per_race: Annotated[float, 10, 20000] = 1200.0
+    variance_per_day: Annotated[float, 0.1, 500] = 30.0
+    game_weight: Annotated[float, 0.02, 1] = 1.0
     """What one pairing counts for. Those of one race are not independent, so less than a whole game fits better."""
 
 
-SEARCH = {
-    "start_deviation": (30, 500),
-    "variance_per_race": (10, 20_000),
-    "variance_per_day": (0.1, 500),
-    "game_weight": (0.02, 1),
-}
+prepare = Runs.of
 
 
-def rate(fields: pl.DataFrame, parameters: Parameters) -> dict[str, np.ndarray]:
-    rating, variance = _replay(Runs.of(fields), Parameters(*map(float, parameters)))
+def rate(runs: Runs, p: Parameters) -> dict[str, np.ndarray]:
+    rating, variance = _replay(runs, Parameters(*map(float, p)))
     return {"rating": rating, "deviation": np.sqrt(variance)}
 
 

@@ -4,10 +4,9 @@ import math
 from functools import cache
 from itertools import pairwise
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
-import polars as pl
 import trueskill
 
 from horse_pipeline.ratings.runs import Runs, ranked_rows
@@ -18,14 +17,14 @@ TOLERANCE = 0.1
 
 
 class Parameters(NamedTuple):
-    start_deviation: float = START / 3
+    start_deviation: Annotated[float, 1, 10] = START / 3
     performance_deviation: float = START / 6
-    variance_per_race: float = 0.5
-    variance_per_day: float = 0.02
+    variance_per_race: Annotated[float, 0.01, 5] = 0.5
+    variance_per_day: Annotated[float, 0.0005, 0.1] = 0.02
     draw_probability: float = 0.005
 
 
-SEARCH = {"start_deviation": (1, 10), "variance_per_race": (0.01, 5), "variance_per_day": (0.0005, 0.1)}
+prepare = Runs.of
 
 
 def _cdf(x: float) -> float:
@@ -36,15 +35,14 @@ def _pdf(x: float) -> float:
     return math.exp(-0.5 * x * x) / math.sqrt(2 * math.pi)
 
 
-def rate(fields: pl.DataFrame, parameters: Parameters) -> dict[str, np.ndarray]:
-    runs, p = Runs.of(fields), parameters
+def rate(runs: Runs, p: Parameters) -> dict[str, np.ndarray]:
     # Drift is added here and not by the package, which knows nothing of days.
     backend = (_cdf, _pdf, cache(NormalDist().inv_cdf))
     game = trueskill.TrueSkill(START, p.start_deviation, p.performance_deviation, 0, p.draw_probability, backend)
     ceiling = p.start_deviation**2
     rating, variance = np.full(runs.horses, START), np.full(runs.horses, float(ceiling))
     last_day = np.full(runs.horses, runs.day.min(initial=0))
-    rating_before, deviation_before = np.empty(len(fields)), np.empty(len(fields))
+    rating_before, deviation_before = np.empty(len(runs.horse)), np.empty(len(runs.horse))
     for start, stop in pairwise(runs.starts):
         horses = runs.horse[start:stop]
         drift = p.variance_per_race + p.variance_per_day * (runs.day[start] - last_day[horses])

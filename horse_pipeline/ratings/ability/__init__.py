@@ -1,0 +1,1 @@
+"""A Kalman filter for hidden ability, which reads margins, weights and the odds of races already run."""
