@@ -28,6 +28,9 @@ class Estimate(NamedTuple):
     low: float = nan
     high: float = nan
 
+    def times(self, factor: float) -> "Estimate":
+        return Estimate(*(part * factor for part in self))
+
 
 def with_results(predictions: pl.DataFrame, history: History) -> pl.DataFrame:
     """Each model's rows for horses that started, with `horse_no`, `place` and `win_odds`, and then the market's rows

@@ -15,7 +15,7 @@ from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from horse_pipeline.betting.scores import MARKET, Estimate
 from horse_pipeline.reports.page import show
@@ -110,6 +110,7 @@ def scatter(
     x_format: str = "g",
     y_format: str = "g",
     diagonal: bool = False,
+    is_log: bool = False,
     muted: Collection[str] = (MARKET,),
 ) -> Markup:
     """A dot for each of a series' (xs, ys), or for an even sample of very many. `Estimate`s get whiskers."""
@@ -122,9 +123,14 @@ def scatter(
             ys = ys[:, 0]
         size, alpha = (4.5, 1) if len(xs) < 100 else (3, 0.35)
         axes.plot(xs, ys, "o", color=colour, markersize=size, markeredgewidth=0, alpha=alpha)
+    if is_log:
+        axes.loglog()
+        for axis in (axes.xaxis, axes.yaxis):
+            axis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:g}", minor_locator=NullLocator())
     if diagonal:
-        corner = max(axes.get_xlim()[0], axes.get_ylim()[0])
-        axes.axline((corner, corner), slope=1, color=GREYS[1], linewidth=0.8, zorder=1)
+        (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+        ends = (max(left, bottom), min(right, top))
+        axes.plot(ends, ends, color=GREYS[1], linewidth=0.8, zorder=1, scalex=False, scaley=False)
     return _svg(axes, styles)
 
 

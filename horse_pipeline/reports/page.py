@@ -34,6 +34,7 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.filters["show"] = show
+TEMPLATES.filters["day"] = lambda day: f"{day.day} {day:%B %Y}"
 
 
 def render(template: str, simulated: bool, **values: Any) -> str:

@@ -1,0 +1,91 @@
+"""How good a model's other forecasts were: calibration, finishing places and final odds.
+
+Each function takes one model's rows, as `scores.with_results` gives them.
+"""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from horse_pipeline.betting.ordering import HARVILLE, SMALLEST_PROBABILITY, places_paid, with_positions
+from horse_pipeline.betting.scores import MARKET_PROBABILITY, Estimate, bootstrap, wilson
+from horse_pipeline.warehouse.schema import RACE_KEY
+
+WIN_BANDS = (0.02, 0.04, 0.07, 0.1, 0.15, 0.2, 0.3, 0.4)
+PLACE_BANDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
+
+_HAS_WON = (pl.col("place") == 1).fill_null(False)
+WIN_SHARE = _HAS_WON / _HAS_WON.sum().over(RACE_KEY).clip(1)
+"""1 for a winner, which dead-heaters share."""
+
+
+def is_placed(runners: pl.DataFrame) -> pl.Series:
+    starters = runners.select(pl.len().over(RACE_KEY)).to_series()
+    return (runners["place"] <= pl.Series([places_paid(count) for count in starters], dtype=pl.Int32)).fill_null(False)
+
+
+def calibration(forecast: pl.Series, happened: pl.Series, bands: tuple[float, ...]) -> list[dict[str, Any]]:
+    """For each band of probability: its runners, their mean forecast, and how often the thing happened."""
+    groups = (
+        pl.DataFrame({"band": np.digitize(forecast, bands), "forecast": forecast, "happened": happened})
+        .group_by("band")
+        .agg(pl.len(), pl.col("forecast").mean(), pl.col("happened").sum())
+        .sort("band")
+    )
+    return [
+        {"runners": runners, "forecast": mean, "observed": wilson(times, runners)}
+        for _, runners, mean, times in groups.iter_rows()
+    ]
+
+
+def against_harville(runners: pl.DataFrame) -> dict[str, Any]:
+    """Log losses a runner, for its exact finishing place and for being placed, and what they gain on plain Harville
+    given the same win probabilities. A horse that did not finish is unplaced, and has no exact place."""
+    runners = runners.with_columns(is_placed=is_placed(runners))
+    own, plain = _place_losses(runners), _place_losses(with_positions(runners, HARVILLE))
+    scores: dict[str, Any] = {"races": own.height}
+    for name in ("position", "place"):
+        scores[f"{name}_loss"], scores[f"harville_{name}_loss"] = own[name].mean(), plain[name].mean()
+        scores[f"{name}_gain"] = bootstrap((plain[name] - own[name]).drop_nulls())
+    return scores
+
+
+def _place_losses(runners: pl.DataFrame) -> pl.DataFrame:
+    placing = pl.col("place_probability")
+    given = {
+        "position": pl.col("position_probabilities").list.get(pl.col("place") - 1, null_on_oob=True),
+        "place": pl.when("is_placed").then(placing).otherwise(1 - placing),
+    }
+    losses = runners.select(*RACE_KEY, **{name: -p.clip(SMALLEST_PROBABILITY).log() for name, p in given.items()})
+    return losses.group_by(RACE_KEY).mean().sort(RACE_KEY)
+
+
+def odds_forecast_scores(runners: pl.DataFrame) -> dict[str, Any]:
+    """The median absolute log error of `forecast_odds`, and how often its interval held the final odds.
+
+    `market_distance` needs no forecast: it is the mean over races of the median |log(model / market)| of win chances.
+    """
+    errors = runners.with_columns(
+        error=(pl.col("forecast_odds") / pl.col("win_odds")).log().abs(),
+        is_covered=pl.col("win_odds").is_between("forecast_odds_low", "forecast_odds_high"),
+        distance=(pl.col("win_probability").clip(SMALLEST_PROBABILITY) / MARKET_PROBABILITY).log().abs(),
+    ).drop_nulls("error")
+    median = float(np.median(errors["error"]))
+    races = errors.group_by(RACE_KEY, maintain_order=True).agg(
+        pl.len(),
+        below=(pl.col("error") <= median).sum(),
+        covered=pl.col("is_covered").sum(),
+        intervals=pl.col("is_covered").count(),
+        distance=pl.col("distance").median(),
+    )
+    # Woodruff's interval: the quantiles that lie as far from a half as the share below the median might.
+    share = bootstrap(races["below"], races["len"])
+    reach = min((share.high - share.low) / 2, 0.5)
+    ends = [] if np.isnan(reach) else np.quantile(errors["error"], (0.5 - reach, 0.5 + reach)).tolist()
+    return {
+        "runners": errors.height,
+        "odds_error": Estimate(median, *ends),
+        "odds_coverage": bootstrap(races["covered"], races["intervals"]),
+        "market_distance": races["distance"].mean(),
+    }
