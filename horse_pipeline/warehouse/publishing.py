@@ -1,0 +1,127 @@
+"""Builds warehouse.duckdb from the stored tables, aside, so that no client of the old file is in the way."""
+
+import json
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from horse_pipeline.files import replacing, write_text
+from horse_pipeline.home import Home
+from horse_pipeline.seasons import now
+from horse_pipeline.warehouse.schema import FORMAT_VERSION
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+INFO_TABLE = "warehouse_info"
+OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
+
+
+def has_been_published(home: Home) -> bool:
+    return _receipt_path(home).exists()
+
+
+def is_published(home: Home, files: dict[str, str]) -> bool:
+    """Whether the warehouse holds these stored files and can be opened."""
+    if not home.warehouse.exists() or _receipt(home).get("files") != files:
+        return False
+    return _is_untouched(home) or _opens_or_is_in_use(home.warehouse)
+
+
+@contextmanager
+def publishing(home: Home, files: dict[str, str], kind: str | None) -> Iterator[None]:
+    """Build the warehouse of these stored files, run the block, and only then put the warehouse in place."""
+    import duckdb
+
+    # It starts from a copy, which keeps the user's own tables and views and saves loading what has not changed.
+    loaded = _receipt(home).get("files", {}) if _is_untouched(home) else {}
+    with replacing(home.warehouse) as draft:
+        try:
+            with _open_copy(home.warehouse, draft) as database:
+                for name, file in files.items():
+                    if loaded.get(name) != file:
+                        _load(
+                            database,
+                            name,
+                            "from read_parquet(?, hive_partitioning = false)",
+                            _literally(home.tables / file),
+                        )
+                _load(database, INFO_TABLE, "select ?::int as format_version, ?::text as kind", FORMAT_VERSION, kind)
+                database.execute("checkpoint")
+        except duckdb.Error as error:
+            raise OSError(str(error)) from error
+        finally:
+            _log(draft).unlink(missing_ok=True)
+        yield
+        # The old file's log is in the copy by now, and DuckDB refuses to open a file beside another's log.
+        _log(home.warehouse).unlink(missing_ok=True)
+    with suppress(OSError):  # Without a receipt the next command merely publishes again.
+        write_text(_receipt_path(home), json.dumps({"files": files, "signature": _signature(home.warehouse)}))
+
+
+def _load(database: "DuckDBPyConnection", name: str, query: str, *values: Any) -> None:
+    if database.execute("from duckdb_views() where schema_name = 'main' and lower(view_name) = ?", [name]).fetchone():
+        database.execute(f'drop view "{name}"')
+    database.execute(f'create or replace table "{name}" as {query}', values)
+
+
+def _literally(path: Path) -> str:
+    """DuckDB reads a path as a pattern."""
+    return "".join(f"[{character}]" if character in "*?[" else character for character in str(path))
+
+
+def _open_copy(warehouse: Path, draft: Path) -> "DuckDBPyConnection":
+    """A copy of the warehouse with its log, else without a log that is not its own, else an empty database."""
+    import duckdb
+
+    if warehouse.exists():
+        shutil.copyfile(warehouse, draft)
+        with suppress(FileNotFoundError, duckdb.Error):
+            shutil.copyfile(_log(warehouse), _log(draft))
+            return duckdb.connect(draft, config=OFFLINE)
+        _log(draft).unlink(missing_ok=True)
+        with suppress(duckdb.Error):
+            return duckdb.connect(draft, config=OFFLINE)
+        kept = draft.replace(warehouse.with_name(f"warehouse.damaged-{now():%Y%m%d-%H%M%S}.duckdb"))
+        print(f"{warehouse} could not be opened, so it is built afresh. The old file is now {kept}.", file=sys.stderr)
+    return duckdb.connect(draft, config=OFFLINE)
+
+
+def _opens_or_is_in_use(warehouse: Path) -> bool:
+    """False for a damaged file, and for one beside the log of a client that still writes to an older file."""
+    import duckdb
+
+    try:
+        duckdb.connect(warehouse, read_only=True, config=OFFLINE).close()
+    except duckdb.Error as error:
+        return isinstance(error, duckdb.ConnectionException) or "Could not set lock" in str(error)
+    return True
+
+
+def _is_untouched(home: Home) -> bool:
+    """Whether no client has written to the warehouse since it was published."""
+    is_whole = home.warehouse.exists() and not _log(home.warehouse).exists()
+    return is_whole and _receipt(home).get("signature") == _signature(home.warehouse)
+
+
+def _signature(path: Path) -> list[int]:
+    status = path.stat()
+    return [status.st_ino, status.st_size, status.st_mtime_ns]
+
+
+def _log(database: Path) -> Path:
+    return database.with_name(f"{database.name}.wal")
+
+
+def _receipt_path(home: Home) -> Path:
+    return home.tables / "published.json"
+
+
+def _receipt(home: Home) -> dict[str, Any]:
+    try:
+        return json.loads(_receipt_path(home).read_text(encoding="utf-8"))
+    except (FileNotFoundError, ValueError):
+        return {}
