@@ -101,11 +101,13 @@ def bootstrap(values: Values, per: Values | None = None, seed: int = 0) -> Estim
     rng = np.random.default_rng(seed)
     batches = (rng.integers(len(tops), size=(RESAMPLES // 40, len(tops))) for _ in range(40))
     with np.errstate(invalid="ignore"):
-        ratios = [tops[rows].sum(axis=1) / bottoms[rows].sum(axis=1) for rows in batches]
+        ratios = [
+            tops[rows].sum(axis=1) / (len(tops) if per is None else bottoms[rows].sum(axis=1)) for rows in batches
+        ]
     return Estimate(value, *np.nanquantile(ratios, (0.025, 0.975)).tolist())
 
 
-def wilson(successes: float, trials: int) -> Estimate:
+def wilson(successes: float, trials: float) -> Estimate:
     """A rate with Wilson's score interval, which stays honest for few trials and for rates near 0 or 1."""
     if not trials:
         return Estimate(nan)

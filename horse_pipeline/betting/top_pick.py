@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from horse_pipeline.betting.scores import MARKET, bootstrap, top_picks
+from horse_pipeline.betting.scores import MARKET, Estimate, bootstrap, top_picks
 from horse_pipeline.betting.settlement import UNIT_HKD, settle
 from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, History
 
@@ -36,18 +36,22 @@ def top_pick_bets(runners: pl.DataFrame, history: History) -> pl.DataFrame:
     )
 
 
+def return_per_bet(bets: pl.DataFrame) -> Estimate:
+    return bootstrap(bets["gain_hkd"] / UNIT_HKD)
+
+
 def outcome(bets: pl.DataFrame, model: str, pool: str) -> dict[str, Any]:
     """How one model's bets in one pool fared. `over_lowest_odds` is the paired difference in return."""
     own = bets.filter(model=model, pool=pool)
     rival = bets.filter(model=LOWEST_ODDS, pool=pool).select(*RACE_KEY, rival_hkd="gain_hkd")
     paired = own.join(rival, on=RACE_KEY, maintain_order="left").filter(model != LOWEST_ODDS)
-    return_per_bet = bootstrap(own["gain_hkd"] / UNIT_HKD)
+    returned = return_per_bet(own)
     return {
         "model": model,
         "bets": own.height,
         "accuracy": bootstrap(own["paid"]),
-        "net_gain_hkd": return_per_bet.times(UNIT_HKD * own.height),
-        "return_per_bet": return_per_bet,
+        "net_gain_hkd": returned.times(UNIT_HKD * own.height),
+        "return_per_bet": returned,
         "over_lowest_odds": bootstrap((paired["gain_hkd"] - paired["rival_hkd"]) / UNIT_HKD),
     }
 

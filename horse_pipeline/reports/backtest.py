@@ -7,7 +7,7 @@ import polars as pl
 
 from horse_pipeline.betting import forecast_scores as forecasts
 from horse_pipeline.betting.scores import MARKET, Estimate, bootstrap, r2, r2_gain, race_scores, with_results
-from horse_pipeline.betting.top_pick import LOWEST_ODDS, POOLS, outcome, top_pick_bets
+from horse_pipeline.betting.top_pick import LOWEST_ODDS, POOLS, return_per_bet, top_pick_bets
 from horse_pipeline.errors import UserError
 from horse_pipeline.reports import charts
 from horse_pipeline.reports.importance import importance_section
@@ -127,8 +127,8 @@ def _model_row(model: str, own: pl.DataFrame, scores: pl.DataFrame, bets: pl.Dat
         "top_pick_wins": bootstrap(own["hit"]),
     }
     for pool in POOLS:
-        result = outcome(bets, LOWEST_ODDS if model == MARKET else model, pool)
-        row[f"{pool.lower()}_bets"], row[f"{pool.lower()}_return"] = result["bets"], result["return_per_bet"]
+        placed = bets.filter(model=LOWEST_ODDS if model == MARKET else model, pool=pool)
+        row[f"{pool.lower()}_bets"], row[f"{pool.lower()}_return"] = placed.height, return_per_bet(placed)
     return row
 
 

@@ -148,7 +148,7 @@ def heat_map(
     for row, column in np.argwhere(~np.ma.getmaskarray(cells)):
         value = float(cells[row, column])
         ink = "white" if abs(value) > 0.65 * limit else GREYS[0]
-        axes.text(column + 0.5, row + 0.5, show(value, value_format), ha="center", va="center", color=ink, size=9)
+        axes.text(column + 0.5, row + 0.5, show(value, value_format), ha="center", va="center", color=ink, size=9.5)
     axes.set_xticks(np.arange(len(columns)) + 0.5, _short(columns), rotation=40, ha="right", rotation_mode="anchor")
     axes.set_yticks(np.arange(len(rows)) + 0.5, _short(rows))
     axes.invert_yaxis()

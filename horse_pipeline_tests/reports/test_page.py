@@ -1,0 +1,53 @@
+import subprocess
+import sys
+from datetime import date
+from math import nan
+
+import pytest
+
+from horse_pipeline.betting.scores import Estimate
+from horse_pipeline.reports import charts
+from horse_pipeline.reports.page import show
+from horse_pipeline_tests.reports.pages import HOSTILE, parsed, words
+
+DOTS = {HOSTILE: ([1, 2], [Estimate(1, 0, 2), Estimate(2)])}
+CHARTS = {
+    "lines": lambda: charts.lines(DOTS, HOSTILE),
+    "dated lines": lambda: charts.lines({"": ([date(2020, 1, 1), date(2021, 1, 1)], [1, 2])}, HOSTILE),
+    "bars": lambda: charts.bars(["<script> $a$"], {HOSTILE: [Estimate(1, 0, 2)]}, HOSTILE),
+    "scatter": lambda: charts.scatter(DOTS, HOSTILE, diagonal=True),
+}
+
+
+@pytest.mark.parametrize(
+    ("value", "spec", "shown"),
+    [
+        (-0.156, "+.1%", "−15.6%"),
+        (Estimate(0.1, -0.05, 0.2), "+.0%", "+10% −5% to +20%"),
+        (Estimate(0.1), ".0%", "10% no interval"),
+        (Estimate(nan), ".0%", "–"),
+        (None, ".0%", "–"),
+        (date(2020, 1, 2), "", "2020-01-02"),
+        ("B-", "", "B-"),
+    ],
+)
+def test_values_are_shown_with_their_intervals_and_gaps_as_dashes(value, spec, shown):
+    assert words(show(value, spec)) == shown
+
+
+@pytest.mark.parametrize("kind", CHARTS)
+def test_text_in_a_chart_stays_text_and_the_same_data_give_the_same_chart(kind):
+    chart = CHARTS[kind]()
+    assert not parsed(chart).find("script")
+    assert HOSTILE in words(parsed(chart).find("svg"))
+    assert chart == CHARTS[kind]()
+
+
+def test_a_heat_map_writes_its_values_and_leaves_gaps_blank():
+    chart = charts.heat_map(["<b> $a$"], ["x", "y"], [[-0.25, None]])
+    assert sorted(text.get_text() for text in parsed(chart).find_all("text")) == ["<b> $a$", "x", "y", "−0.25"]
+
+
+def test_a_page_without_charts_does_not_load_matplotlib():
+    code = "import sys, horse_pipeline.reports.page; print('matplotlib' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
