@@ -129,21 +129,19 @@ def _within(column: Column, value: Any) -> Any:
     return value
 
 
-def read_rows(sheet: Sheet, table: Table, key: Sequence[str] | None = None) -> pl.DataFrame:
+def read_rows(sheet: Sheet, table: Table) -> pl.DataFrame:
     """The sheet's rows as the table's columns, with the source and row that each came from."""
-    key = key or table.key
-    sheet.require(*key)
+    sheet.require(*table.key)
     rows = pl.DataFrame([*(read_column(sheet, column.name, column) for column in table.columns), sheet.cells[ROW]])
     if table.name == "runners":
-        rows = _with_implied_results(sheet, rows)
+        rows = _with_implied_values(sheet, rows)
     if table.name == "dividends":
         rows = _with_ordered_combinations(sheet, rows)
-    for name in key:
-        sheet.refuse(rows.filter(pl.col(name).is_null()), name, "it is empty, and every row needs one")
+    sheet.require_values(rows, *table.key)
     return rows.with_columns(pl.lit(sheet.source).alias(SOURCE))
 
 
-def _with_implied_results(sheet: Sheet, rows: pl.DataFrame) -> pl.DataFrame:
+def _with_implied_values(sheet: Sheet, rows: pl.DataFrame) -> pl.DataFrame:
     """The Club prints status and place in one column, and people keep that under either header."""
     status, place = pl.col("status"), pl.col("place")
     rows = rows.with_columns(
@@ -153,6 +151,9 @@ def _with_implied_results(sheet: Sheet, rows: pl.DataFrame) -> pl.DataFrame:
     contradictions = rows.filter((status != pl.col("other_status")) | (place != pl.col("other_place")))
     sheet.refuse(contradictions, "place", f"it contradicts the status; only a horse that {FINISHED} has a place")
     rows = rows.with_columns(status.fill_null(pl.col("other_status")), place.fill_null(pl.col("other_place")))
+    if sheet.has("jockey"):
+        claims = read_column(sheet, "jockey", COLUMNS["claim_lb"], lambda text: names.rider(text)[1])
+        rows = rows.with_columns(pl.col("claim_lb").fill_null(claims))
     if sheet.has("lengths_behind"):
         is_dashed_winner = (place == 1) & sheet.cells["lengths_behind"].str.contains(r"^\s*-+\s*$")
         rows = rows.with_columns(lengths_behind=pl.when(is_dashed_winner).then(0.0).otherwise("lengths_behind"))

@@ -9,7 +9,7 @@ import polars as pl
 
 from horse_pipeline.errors import UserError
 from horse_pipeline.sources.columns import HEADERS, one_row_per_key, read_rows
-from horse_pipeline.sources.tabular import SUFFIXES, Sheet, read_sheets
+from horse_pipeline.sources.tabular import SUFFIXES, Sheet, read_sheets, require_within
 from horse_pipeline.warehouse.merge import completed, one_spelling
 from horse_pipeline.warehouse.schema import DIVIDENDS, HORSES, RACES, RUNNERS, TABLES, WEATHER, History, Table
 
@@ -30,8 +30,7 @@ def files_in(path: Path) -> list[Path]:
         raise UserError(f"{path}: it cannot be read ({error.strerror}).") from error
     if not path.exists():
         raise UserError(f"{path}: there is no such file or folder.")
-    if len(files) > MAX_FILES:
-        raise UserError(f"{path}: it is over the limit of {MAX_FILES:,} files. Import it in parts.")
+    require_within(path, len(files), MAX_FILES, "files")
     return [file for file in files if file.is_file() and (file == path or not file.name.startswith((".", "~$")))]
 
 

@@ -158,7 +158,8 @@ def sectional_times(text: str) -> str:
 
 def running_positions(text: str) -> str:
     """`6-4-6-10` is `6 4 6 10`."""
-    if not re.fullmatch(r"\d{1,2}([ ,;/-]+\d{1,2})*", tidy(text)):
+    text = re.sub(r"\.0\b", "", tidy(text))
+    if not re.fullmatch(r"\d{1,2}([ ,;/-]+\d{1,2})*", text):
         raise ValueError("expected positions such as 6 4 6 10")
     return " ".join(str(int(position)) for position in re.findall(r"\d+", text))
 

@@ -7,7 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -52,6 +52,22 @@ class Sheet:
             found = ", ".join([*self.headers.values(), *self.ignored])[:300]
             raise UserError(f"{self.source}: there is no column {' or '.join(missing)}. Its header row has: {found}.")
 
+    def require_values(self, rows: pl.DataFrame, *columns: str) -> None:
+        for column in columns:
+            self.refuse(rows.filter(pl.col(column).is_null()), column, "it is empty, and every row needs one")
+
+    def also(self, **sources: str) -> "Sheet":
+        """The sheet with some of its columns under other names as well."""
+        self.require(*sources.values())
+        spelt = {name: self.headers[source] for name, source in sources.items()}
+        return replace(self, cells=self.cells.with_columns(**sources), headers=self.headers | spelt)
+
+    def rewritten(self, **texts: pl.Expr | pl.Series) -> "Sheet":
+        """The sheet with other text in some columns, or with new ones."""
+        return replace(
+            self, cells=self.cells.with_columns(**texts), headers={name: name for name in texts} | self.headers
+        )
+
     def error(self, row: int, column: str, cause: str) -> UserError:
         return UserError(f"{self.source}, row {row}, column {self.headers.get(column, column)}: {cause}.")
 
@@ -78,19 +94,23 @@ def read_sheets(path: Path, headers: Headers, max_bytes: int = MAX_BYTES) -> lis
 
 
 def read_bytes(path: Path, max_bytes: int = MAX_BYTES) -> bytes:
-    """The file's content, unpacked if it is gzipped, and never more of it than the limit."""
-    try:
-        _require_within(path, path.stat().st_size, max_bytes, "bytes")
-        with path.open("rb") as file:
-            is_packed = file.peek(2).startswith(b"\x1f\x8b")
-            content = (gzip.GzipFile(fileobj=file) if is_packed else file).read(max_bytes + 1)
-    except (OSError, EOFError, zlib.error) as error:
-        raise UserError(f"{path}: it cannot be read ({getattr(error, 'strerror', None) or error}).") from error
-    _require_within(path, len(content), max_bytes, "bytes once unpacked")
+    """The file's content, unpacked if it is gzipped. No more of it than the limit is ever read."""
+    require_within(path, path.stat().st_size if path.is_file() else 0, max_bytes, "bytes")
+    content = read_head(path, max_bytes + 1)
+    require_within(path, len(content), max_bytes, "bytes once unpacked")
     return content
 
 
-def _require_within(source: Path | str, size: int, limit: int, unit: str) -> None:
+def read_head(path: Path, size: int = 1000) -> bytes:
+    try:
+        with path.open("rb") as file:
+            is_packed = file.peek(2).startswith(b"\x1f\x8b")
+            return (gzip.GzipFile(fileobj=file) if is_packed else file).read(size)
+    except (OSError, EOFError, zlib.error) as error:
+        raise UserError(f"{path}: it cannot be read ({getattr(error, 'strerror', None) or error}).") from error
+
+
+def require_within(source: Path | str, size: int, limit: int, unit: str) -> None:
     if size > limit:
         raise UserError(
             f"{source}: it is over the limit of {limit:,} {unit}. Split it, or check that it is the right file."
@@ -98,9 +118,9 @@ def _require_within(source: Path | str, size: int, limit: int, unit: str) -> Non
 
 
 def _require_shape(source: Path | str, rows: int, columns: int) -> None:
-    _require_within(source, rows, MAX_ROWS, "rows")
-    _require_within(source, columns, MAX_COLUMNS, "columns")
-    _require_within(source, rows * columns, MAX_CELLS, "cells")
+    require_within(source, rows, MAX_ROWS, "rows")
+    require_within(source, columns, MAX_COLUMNS, "columns")
+    require_within(source, rows * columns, MAX_CELLS, "cells")
 
 
 def _column_name(header: str | None, headers: Headers) -> str | None:
@@ -163,8 +183,8 @@ def _require_cells_under_headers(source: str, body: pl.DataFrame, header: list[s
 
 
 def _delimited(path: Path, content: bytes, headers: Headers) -> Sheet:
-    _require_within(path, max(content.count(b"\n"), content.count(b"\r")), MAX_ROWS, "rows")
-    _require_within(path, max(content.count(mark.encode()) for mark in DELIMITERS), MAX_CELLS, "cells")
+    require_within(path, max(content.count(b"\n"), content.count(b"\r")), MAX_ROWS, "rows")
+    require_within(path, max(content.count(mark.encode()) for mark in DELIMITERS), MAX_CELLS, "cells")
     rows: list[str] = []
     try:
         delimiter = max(DELIMITERS, key=lambda mark: _best_header(path, content, mark, headers))
@@ -187,7 +207,7 @@ def _lines(path: Path, content: bytes) -> Iterator[str]:
         if "\N{REPLACEMENT CHARACTER}" in line or CELL_BREAK in line:
             raise UserError(f"{path}, line {number}: this is not UTF-8 text. Save the file as CSV UTF-8 or as xlsx.")
         if len(line) > MAX_LINE:
-            _require_within(f"{path}, line {number}", len(line), MAX_LINE, "characters")
+            require_within(f"{path}, line {number}", len(line), MAX_LINE, "characters")
         yield line
 
 
@@ -195,7 +215,7 @@ def _workbook(path: Path, content: bytes, headers: Headers, max_bytes: int) -> I
     import fastexcel
 
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        _require_within(path, sum(part.file_size for part in archive.infolist()), max_bytes, "bytes once unpacked")
+        require_within(path, sum(part.file_size for part in archive.infolist()), max_bytes, "bytes once unpacked")
         if not any(name.endswith("workbook.xml") for name in archive.namelist()):
             raise UserError(f"{path}: it is a zip archive and no xlsx workbook. Unpack it, and give the folder.")
         for part in archive.infolist():
@@ -227,7 +247,7 @@ def _parquet(path: Path, content: bytes, headers: Headers, max_bytes: int) -> Sh
     file = pyarrow.parquet.ParquetFile(io.BytesIO(content))
     _require_shape(path, file.metadata.num_rows, file.metadata.num_columns)
     unpacked = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
-    _require_within(path, unpacked, max_bytes, "bytes once unpacked")
+    require_within(path, unpacked, max_bytes, "bytes once unpacked")
     frame = pl.read_parquet(content)
 
     def text(name: str) -> pl.Expr:

@@ -60,7 +60,7 @@ def read_history(home: Home) -> History:
             f"There are no races in {home.root}. Add some with `horse-pipeline import PATH` or `horse-pipeline crawl`, "
             "or try `horse-pipeline demo`."
         )
-    with _opened(home) as manifest:
+    with opened(home) as manifest:
         return _history(home, manifest)
 
 
@@ -68,7 +68,7 @@ def read_table(home: Home, name: str) -> pl.DataFrame | None:
     """A stored table, or None if it has never been written."""
     if not _manifest(home).files:
         return None
-    with _opened(home) as manifest:
+    with opened(home) as manifest:
         return _read(home, manifest, name)
 
 
@@ -84,7 +84,7 @@ def add_history(
     With `only_fills`, stored values win over those of `new`. Tables `beside` are stored in the same commit.
     """
     require_valid(new, KEY_RULES)
-    with _opened(home) as manifest:
+    with opened(home) as manifest:
         if manifest.kind not in (None, kind):
             raise UserError(
                 f"{home.root} holds {manifest.kind} data, and this data is {kind}: the two never mix. "
@@ -105,7 +105,7 @@ def write_tables(home: Home, **frames: pl.DataFrame) -> None:
     for name in frames:
         if name in (*TABLES, INFO_TABLE) or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
             raise ValueError(f"{name!r} cannot name a derived table")
-    with _opened(home) as manifest:
+    with opened(home) as manifest:
         _commit(home, manifest, frames)
 
 
@@ -117,7 +117,7 @@ def append_rows(home: Home, name: str, frame: pl.DataFrame) -> None:
 
 
 @contextmanager
-def _opened(home: Home) -> Iterator[Manifest]:
+def opened(home: Home) -> Iterator[Manifest]:
     """The current manifest, with sole use of the store and with the traces of any killed command mended."""
     try:
         with home.lock(LOCK):
