@@ -2,12 +2,15 @@
 
 import polars as pl
 
+from horse_pipeline.betting.pools import POOLS
 from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, History
 
 UNIT_HKD = 10
 """The smallest bet, and the stake for which dividends are quoted."""
-ORDERED_POOLS = ("FORECAST", "TIERCE", "QUARTET")
+ORDERED_POOLS = [name for name, pool in POOLS.items() if pool.is_ordered]
 POOL_KEY = [*RACE_KEY, "pool"]
+PROFIT = pl.when(pl.col("payout_hkd") > 0).then("payout_hkd").otherwise("rebate_hkd") - pl.col("stake_hkd")
+"""Of a settled bet that has a `rebate_hkd`."""
 
 
 def settle(bets: pl.DataFrame, history: History) -> pl.DataFrame:

@@ -5,6 +5,7 @@ are baselines, and are grey.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import partial
 from io import StringIO
 from itertools import cycle
 from typing import Any
@@ -44,7 +45,7 @@ STYLE = {
 }
 LEGEND_ENTRY = Markup('<span><i style="color:{};border-top-style:{}"></i>{}</span>')
 
-Styles = dict[str, dict[str, str]]
+Styles = dict[str, dict[str, Any]]
 
 
 @matplotlib.rc_context(STYLE)
@@ -161,9 +162,14 @@ def _axes(x_label: str, y_label: str, x_format: str, y_format: str, height_in: f
     axes.set(xlabel=x_label, ylabel=y_label)
     for axis, spec in ((axes.xaxis, x_format), (axes.yaxis, y_format)):
         axis.set_major_locator(MaxNLocator(6, steps=(1, 2, 5, 10)))
-        axis.set_major_formatter(lambda tick, _, spec=spec: show(round(float(tick), 12) + 0.0, spec))
+        axis.set_major_formatter(partial(_tick_label, spec))
     axes.grid(True)
     return axes
+
+
+def _tick_label(spec: str, tick: float, _position: int) -> str:
+    """Rounded, since a tick at zero can be a speck below it."""
+    return show(round(float(tick), 12) + 0.0, spec)
 
 
 def _styles(names: Iterable[str], muted: Collection[str]) -> Styles:
@@ -180,7 +186,7 @@ def _short(labels: Sequence[str]) -> list[str]:
 def _svg(axes: Axes, styles: Styles) -> Markup:
     """The chart, and a legend in HTML, which wraps on a narrow screen."""
     text = StringIO()
-    axes.figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    axes.figure.canvas.print_figure(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     drawing = Markup("<svg" + text.getvalue().partition("<svg")[2])
     entries = [LEGEND_ENTRY.format(style["color"], style["linestyle"], name) for name, style in styles.items() if name]
     return drawing + Markup('<div class="legend">{}</div>').format(Markup().join(entries))

@@ -37,6 +37,7 @@ REST = band(pl.col("rest_days"), 8, 15, 22, 30, 45, 70, 120, 240).fill_null(-1)
 FRESHNESS = band(pl.col("rest_days"), 60).fill_null(-1)
 EXPERIENCE = band(pl.col("runs"), 0, 1, 2, 3, 5, 9)
 CLASS_MOVE = band(pl.col("class_level") - previous("class_level"), -8, 8)
+LEADERS = (pl.col("habitual_position") < -0.45).sum().over(RACE_KEY) / 2 - 1
 
 EFFECTS = (
     Effect("jockey_rating", "jockey", ("jockey",)),
@@ -52,6 +53,14 @@ EFFECTS = (
     Effect("draw_effect", "draw", ("venue",), WIDTH * pl.col("habitual_position")),
     Effect("circumstances", "circumstance", TRACK, pl.col("habitual_position")),
     _circumstance(REST),
+    Effect("jockey_rating", "pair", ("jockey", "venue")),
+    Effect("stable_habits", "pair", ("trainer", band(pl.col("runs"), 0, 3))),
+    Effect("stable_habits", "pair", ("trainer", band(pl.col("class_level"), 45, 65))),
+    Effect("circumstances", "circumstance", ("venue",), LEADERS * pl.col("habitual_position")),
+    Effect("circumstances", "circumstance", ("surface",), (pl.col("allotted") - pl.col("carried_weight_lb")) / 5),
+    _circumstance(band(pl.col("mark") - pl.col("winning_mark"), -5, 0, 5, 10).fill_null(-1), pl.col("runs") > 8),
+    _circumstance(band(pl.col("body_weight_lb") - pl.col("usual_body_weight"), -25, -12, 0, 12, 25)),
+    _circumstance(band(pl.col("class_level") - pl.col("mark"), 2, 6, 12, 17), band(pl.col("class_level"), 45, 85)),
     _circumstance(EXPERIENCE),
     _circumstance(band(previous("rest_days"), 22, 60), FRESHNESS),
     _circumstance(CLASS_MOVE, band(pl.col("class_level"), 45)),

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtri
 
-from horse_pipeline.ratings.ability.effects import EFFECTS
+from horse_pipeline.ratings.ability.effects import EFFECTS, TRACK, WIDTH
 from horse_pipeline.ratings.runs import Runs, codes
 from horse_pipeline.warehouse.schema import FINISHED, HAS_RUN, RACE_KEY
 
@@ -69,6 +69,8 @@ def _with_past(rows: pl.DataFrame) -> pl.DataFrame:
         *(pl.col(name).alias(f"previous_{name}") for name in REMEMBERED),
         previous_rest_days=pl.col("date").diff().over("horse").dt.total_days(),
         debut=pl.col("date").first().over("horse"),
+        winning_mark=pl.when(pl.col("place") == 1).then("mark").forward_fill().over("horse"),
+        usual_body_weight=pl.col("body_weight_lb").ewm_mean(half_life=4, ignore_nulls=True).over("horse"),
         runs=pl.col("date").cum_count().over("horse"),
         habitual_position=pl.col("early").fill_null(0).ewm_mean(half_life=2).over("horse"),
     )
@@ -104,7 +106,10 @@ def _card(rows: pl.DataFrame) -> np.ndarray:
         mark=pl.col("mark") - TYPICAL_RATING,
         has_mark=pl.col("mark").is_not_null(),
         raised=moved.clip(0, 15),
-        dropped=(-moved).clip(0, 15),
+        class_up=pl.col("class_level") - pl.col("previous_class_level") > 8,
+        class_down=pl.col("class_level") - pl.col("previous_class_level") < -8,
+        new_gear=pl.col("gear").str.contains("1"),
+        is_fresh=(pl.col("rest_days") > 60).fill_null(True),
         weight=weight - weight.mean().over(RACE_KEY),
         body_weight=pl.col("body_weight_lb") - 1100,
         is_new_stable=pl.col("trainer") != pl.col("previous_trainer"),
@@ -134,14 +139,44 @@ def _result(rows: pl.DataFrame) -> np.ndarray:
         closing=pl.col("sectional_times_s").str.extract(r"([\d.]+)$").cast(pl.Float64, strict=False),
         quantile=(place.rank().over(RACE_KEY) - 0.375) / (place.count().over(RACE_KEY) + 0.25),
     )
+    rows = rows.with_columns(
+        pl.col("early").fill_null(0),
+        price=pl.col("price") - pl.col("price").mean().over(RACE_KEY),
+        place_score=-pl.lit(ndtri(rows["quantile"].to_numpy())).fill_nan(None),
+        width=WIDTH.fill_null(0),
+    )
+
+    def bias(towards: str, *among: str) -> pl.Expr:
+        """How far runners like this one beat their odds, shrunk for small numbers."""
+        x = pl.col(towards)
+        return x * (x * (pl.col("place_score") - 0.5 * pl.col("price"))).sum().over(among) / ((x * x).sum().over(among) + 10)
+
     result = rows.select(
+        "price",
+        "place_score",
+        "early",
         has_run=HAS_RUN,
         has_won=(place == 1).fill_null(False),
-        price=pl.col("price") - pl.col("price").mean().over(RACE_KEY),
         lengths=-above_median("behind"),
-        place_score=-pl.lit(ndtri(rows["quantile"].to_numpy())),
-        early=pl.col("early").fill_null(0),
         turn=_position(r"(\d+) \d+$").fill_null(0),
-        closing=-above_median("closing").clip(-1, 1).fill_null(0),
+        closing_speed=_race_speed(rows, pl.col("closing")),
+        wide_and_forward=pl.col("width") * pl.col("early"),
+        draw_bias=bias("width", "date", "surface"),
+        day_pace_bias=bias("early", "date", "surface"),
+        race_pace_bias=bias("early", *RACE_KEY),
+        race_speed=_race_speed(rows, time),
+        early_pace=_race_speed(rows, time - pl.col("closing")) * pl.col("early"),
     )
     return _records(result)
+
+
+def _race_speed(rows: pl.DataFrame, time: pl.Expr) -> pl.Series:
+    """How much faster than is usual for its track, class and day each runner's race was, in percent."""
+    races = rows.group_by(RACE_KEY, maintain_order=True).agg(
+        pl.col(*TRACK, "class_level").first(), speed=-100 * time.filter(pl.col("place") <= 6).mean().log()
+    )
+    speed = pl.col("speed")
+    races = races.with_columns(speed - 0.025 * pl.col("class_level"))
+    races = races.with_columns((speed - speed.ewm_mean(half_life=60, ignore_nulls=True).over(TRACK)).clip(-3, 3))
+    races = races.with_columns(speed - speed.mean().over("date", "surface"))
+    return rows.select(RACE_KEY).join(races, on=RACE_KEY, how="left", maintain_order="left")["speed"].fill_nan(0).fill_null(0)

@@ -31,7 +31,6 @@ compiled = njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc"
 class Shared(NamedTuple):
     """The priors of the shared effects."""
 
-    mean: np.ndarray
     variance: np.ndarray
     """(effect, TRUTH or MARKET): the variance of the effect itself, and of the market's error about it."""
     days: np.ndarray
@@ -46,8 +45,9 @@ def replay(data: Inputs, shared: Shared, p: Parameters) -> tuple[np.ndarray, np.
     memory = np.full((runs.horses, REMEMBERED), np.nan)
     # (unknown, TRUTH or MARKET). The evidence of a day is set aside until the day is over.
     value, spread = np.zeros((len(data.effect_of), 2)), shared.variance[data.effect_of]
-    value[:, TRUTH] = shared.mean[data.effect_of]
     pull, information = np.zeros(value.shape), np.zeros(value.shape)
+    last_row, last_race = np.full(runs.horses, -1), np.full(runs.horses, -1)
+    sequel, sequel_day = np.zeros(len(runs.horse)), np.zeros(len(runs.horse), np.int64)
     today = runs.day[0] if len(runs.day) else 0
 
     for race in range(len(runs.starts) - 1):
@@ -62,12 +62,17 @@ def replay(data: Inputs, shared: Shared, p: Parameters) -> tuple[np.ndarray, np.
             card, horse = data.card[row], runs.horse[row]
             if card.runs:
                 _copy(means[horse], covariances[horse], x, cov)
+                news = 0.0
+                for rival in range(runs.starts[last_race[horse]], runs.starts[last_race[horse] + 1]):
+                    if sequel_day[rival] < today:
+                        news += sequel[rival]
+                x[ABILITY] += 0.1 * news
                 _age(x, cov, card, p)
             else:
                 _debut(x, cov, card, p)
-            day, error = -p.per_pound_carried * card.weight, 0.0
-            day_variance = p.day_variance + (p.fresh_variance if card.rest_days > 60 or not card.runs else 0.0)
-            error_variance = p.market_noise
+            day, error = -p.per_pound_carried * card.weight, p.price_per_pound * card.weight
+            day_variance = p.day_variance + p.fresh_variance * card.is_fresh
+            error_variance = p.market_noise * math.exp(p.market_noise_if_fresh * card.is_fresh + p.market_noise_if_young / (1 + card.runs))
             for k in range(data.unknown.shape[1]):
                 unknown, amount = data.unknown[row, k], data.amount[row, k]
                 effects[row, k] = amount * value[unknown, TRUTH]
@@ -82,15 +87,23 @@ def replay(data: Inputs, shared: Shared, p: Parameters) -> tuple[np.ndarray, np.
             _load(loading[i], card)
             _describe(columns[row], x, cov, loading[i], memory[horse], card, p)
 
-        price, performance = np.empty(size), np.empty(size)
+        for c, curve in ((2, p.curve), (3, p.price_curve)):
+            middle = columns[start : start + size, c].mean()
+            for row in range(start, start + size):
+                columns[row, c] += curve * (columns[row, c] - middle) ** 2
+        price, performance, price_noise, noise = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
         for i in range(size):
             result = data.result[start + i]
-            price[i] = result.price + p.market_curve * result.price**2
+            price[i] = result.price
+            card = data.card[start + i]
+            odds = 0.0 if math.isnan(result.price) else result.price
+            price_noise[i] = 0.1 * math.exp(2 * p.market_noise_per_price * odds)
+            noise[i] = p.result_noise * math.exp(p.result_noise_per_price * odds + p.result_noise_on_dirt * card.dirt)
             performance[i] = _performance(result, data.card[start + i], p)
         loading[:, ERROR:] = 1.0
-        price_surprise = _read(mean, covariance, loading, price, 0.01, p.market_tails)
+        price_surprise = _read(mean, covariance, loading, price, price_noise, p.market_tails)
         loading[:, ERROR:] = 0.0
-        surprise = _read(mean, covariance, loading, performance, p.result_noise, p.result_tails)
+        surprise = _read(mean, covariance, loading, performance, noise, 1e3)
 
         for i in range(size):
             row, horse = start + i, runs.horse[start + i]
@@ -106,6 +119,18 @@ def replay(data: Inputs, shared: Shared, p: Parameters) -> tuple[np.ndarray, np.
             _remember(memory[horse], columns[row, 0], price_surprise[i], surprise[i])
             if not math.isnan(surprise[i]):
                 mean[i, ERROR] += p.error_per_surprise * surprise[i]
+                mean[i, ABILITY] += p.per_race_speed * data.result[row].race_speed * (covariance[i, ABILITY, ABILITY] + covariance[i, ABILITY, FORM])
+                mean[i, ABILITY] += p.ability_per_surprise * surprise[i] + p.per_closing_speed * data.result[row].closing_speed
+                mean[i, ERROR] += p.error_per_win * data.result[row].has_won
+                mean[i, STAMINA] += p.stamina_per_ground_made * (data.result[row].turn + 0.6 * data.result[row].place_score)
+                covariance[i, FORM, FORM] += max(p.volatility, -0.001) * min(surprise[i] ** 2, 9)
+                if not math.isnan(price_surprise[i]):
+                    mean[i, FORM] += p.form_per_price_surprise * price_surprise[i]
+                    if last_row[horse] >= 0:
+                        sequel[last_row[horse]] = p.per_rivals_surprise * surprise[i] + p.per_rivals_price_surprise * price_surprise[i]
+                        sequel_day[last_row[horse]] = today
+            last_row[horse], last_race[horse] = row, race
+            if not math.isnan(surprise[i]):
                 mean[i, FORM] += p.form_per_win * data.result[row].has_won
             _copy(mean[i], covariance[i], means[horse], covariances[horse])
     return columns, effects
@@ -126,21 +151,18 @@ def _close_day(
     for unknown, effect in enumerate(effect_of):
         for side in (TRUTH, MARKET):
             variance = spread[unknown, side] / (1 + spread[unknown, side] * information[unknown, side])
-            prior = shared.mean[effect] if side == TRUTH else 0.0
-            value[unknown, side] = prior + kept[effect] * (
-                value[unknown, side] + variance * pull[unknown, side] - prior
-            )
+            value[unknown, side] = kept[effect] * (value[unknown, side] + variance * pull[unknown, side])
             spread[unknown, side] = variance + (1 - kept[effect] ** 2) * (shared.variance[effect, side] - variance)
             pull[unknown, side] = information[unknown, side] = 0.0
 
 
 @compiled
 def _read(
-    mean: np.ndarray, covariance: np.ndarray, loading: np.ndarray, reading: np.ndarray, noise: float, tails: float
+    mean: np.ndarray, covariance: np.ndarray, loading: np.ndarray, reading: np.ndarray, noise: np.ndarray, tails: float
 ) -> np.ndarray:
     """Update a field from one reading of each runner (NaN for none), and give the surprises."""
     size = len(reading)
-    link, variance, surprise = np.zeros((size, STATES)), np.full(size, noise), reading.copy()
+    link, variance, surprise = np.zeros((size, STATES)), noise.copy(), reading.copy()
     for i in range(size):
         for a in range(STATES):
             total = 0.0
@@ -182,14 +204,18 @@ def _centre(values: np.ndarray, variance: np.ndarray) -> float:
 def _performance(result: Any, card: Any, p: Parameters) -> float:
     """How well a horse ran. Margins saturate, since riders ease a beaten horse and a clear winner."""
     lengths = result.lengths * math.exp(-p.distance_power * card.trip)
-    cap = p.lengths_ahead_cap if lengths > 0 else p.lengths_behind_cap
     return (
-        p.per_length * lengths / math.sqrt(1 + (lengths / cap) ** 2)
+        p.per_length * lengths / math.sqrt(1 + (min(lengths, 0.0) / p.lengths_behind_cap) ** 2)
         + p.per_place_score * result.place_score
         + p.per_early_position * result.early
         + p.per_early_extreme * result.early**2
         + p.per_turn_position * result.turn
-        + p.per_closing_second * result.closing
+        + p.per_wide_and_forward * result.wide_and_forward
+        + p.per_draw_bias * result.draw_bias
+        + p.per_day_pace_bias * result.day_pace_bias
+        + p.per_race_pace_bias * result.race_pace_bias
+        + p.per_early_pace * result.early_pace
+        + p.per_length_uncapped * max(lengths, -30) + p.per_pace_interact * result.early * result.place_score
     )
 
 
@@ -199,6 +225,7 @@ def _debut(x: np.ndarray, cov: np.ndarray, card: Any, p: Parameters) -> None:
     x[ABILITY] = (p.per_rating_point + p.debut_per_rating_point) * card.mark
     x[ABILITY] += p.debut_ability + p.debut_per_body_pound * card.body_weight
     cov[ABILITY, ABILITY], cov[FORM, FORM], cov[ERROR, ERROR] = p.debut_variance, p.form_variance, p.error_variance
+    x[STAMINA] = p.debut_stamina
     cov[VALLEY, VALLEY], cov[DIRT, DIRT] = p.valley_variance, p.dirt_variance
     cov[STRAIGHT, STRAIGHT], cov[STAMINA, STAMINA] = p.straight_variance, p.stamina_variance
     cov[TRIP_COS, TRIP_COS] = cov[TRIP_SIN, TRIP_SIN] = p.trip_variance
@@ -208,13 +235,18 @@ def _debut(x: np.ndarray, cov: np.ndarray, card: Any, p: Parameters) -> None:
 def _age(x: np.ndarray, cov: np.ndarray, card: Any, p: Parameters) -> None:
     """Carry a horse from the end of its last race to the start of this one."""
     youth, years = math.exp((1 - card.runs) / p.youth_runs), card.rest_days / 365
-    x[ABILITY] += p.gain_per_run + youth * p.youth_gain + years * (p.gain_per_year - p.ageing_per_year * card.years)
-    x[ABILITY] += p.per_point_raised * card.raised + p.per_point_dropped * card.dropped
+    x[ABILITY] += p.gain_per_run + youth * (p.youth_gain + p.youth_gain_per_point * card.mark + p.youth_growth * (x[ABILITY] - p.per_rating_point * card.mark)) + years * (p.gain_per_year - p.ageing_per_year * card.years)
+    x[ABILITY] += p.per_point_raised * card.raised
     cov[ABILITY, ABILITY] += p.variance_per_run + youth * p.youth_variance + years * p.variance_per_year
-    _fade(x, cov, FORM, p.form_kept_per_run * math.exp(-card.rest_days / p.form_days), p.form_variance)
-    _fade(x, cov, ERROR, p.error_kept_per_run, p.error_variance)
+    _fade(x, cov, FORM, math.exp(-card.rest_days / p.form_days), p.form_variance)
+    x[ABILITY] += p.class_move_gain * card.class_up + p.class_drop_gain * card.class_down
+    cov[FORM, FORM] += p.form_rest_variance * card.is_fresh + p.new_gear_variance * card.new_gear
+    kept = math.exp(-card.rest_days / p.aptitude_days)
+    for state, variance in ((VALLEY, p.valley_variance), (STAMINA, p.stamina_variance), (TRIP_COS, p.trip_variance), (TRIP_SIN, p.trip_variance)):
+        _fade(x, cov, state, kept, variance)
+    _fade(x, cov, ERROR, min(1.0, p.error_kept_per_run * math.exp(-p.error_per_rest * years)), p.error_variance)
     if card.is_new_stable:
-        x[ABILITY] += p.new_stable_gain + p.new_stable_carry * (p.per_rating_point * card.mark - x[ABILITY])
+        x[ABILITY] += p.new_stable_gain
         cov[ABILITY, ABILITY] += p.new_stable_variance
     if card.has_mark:
         # The handicapper's opinion is a weak reading, but the only one on the same scale in every race.
@@ -269,10 +301,12 @@ def _describe(
             variance += loading[a] * cov[a, b] * loading[b]
     rating = x[ABILITY] + x[FORM]
     expected, error = strength + p.upside * math.sqrt(variance), x[ERROR] + x[DAY_ERROR]
+    price = expected + error + p.price_upside * math.sqrt(variance)
+    expected += p.form_weight * x[FORM] + p.day_weight * x[DAY] + p.error_weight * error
     deviation = math.sqrt(cov[ABILITY, ABILITY] + 2 * cov[ABILITY, FORM] + cov[FORM, FORM])
     well_in = rating - p.per_rating_point * card.mark if card.has_mark else np.nan
     aptitude = strength - rating - x[DAY]
-    now = (rating, deviation, expected, expected + error, math.sqrt(variance), x[FORM], aptitude, error, well_in)
+    now = (rating, deviation, expected, price, math.sqrt(variance), x[FORM], aptitude, error, well_in)
     for k in range(len(now)):
         out[k] = now[k]
     for k in range(REMEMBERED):

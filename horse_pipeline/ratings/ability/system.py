@@ -36,15 +36,15 @@ def _without(data: Inputs, reading: str) -> Inputs:
 
 
 def _replay(data: Inputs, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
-    priors = {  # mean, variance, days, and the market's error as a share of the variance
-        "jockey": (p.new_jockey, p.jockey_variance, p.jockey_days, p.mispriced_people),
-        "trainer": (0, p.trainer_variance, p.trainer_days, p.mispriced_people),
-        "streak": (0, p.streak_variance, p.streak_days, p.mispriced_people),
-        "habit": (0, p.habit_variance, p.habit_days, p.mispriced_people),
-        "pair": (0, p.pair_variance, p.habit_days, p.mispriced_people),
-        "draw": (0, p.draw_variance, p.draw_days, p.mispriced_conditions),
-        "circumstance": (0, p.circumstance_variance, p.circumstance_days, p.mispriced_conditions),
+    priors = {  # variance, days, and the market's error as a share of the variance
+        "jockey": (p.jockey_variance, p.jockey_days, p.mispriced_people),
+        "trainer": (p.trainer_variance, p.trainer_days, p.mispriced_people),
+        "streak": (p.streak_variance, p.streak_days, p.mispriced_people),
+        "habit": (p.habit_variance, p.habit_days, p.mispriced_people),
+        "pair": (p.pair_variance, p.habit_days, p.mispriced_people),
+        "draw": (p.draw_variance, p.draw_days, p.mispriced_conditions),
+        "circumstance": (p.circumstance_variance, p.circumstance_days, p.mispriced_conditions),
     }
-    mean, variance, days, mispriced = np.array([priors[effect.kind] for effect in EFFECTS], float).T.copy()
-    shared = Shared(mean, np.column_stack([variance, variance * mispriced]), days)
+    variance, days, mispriced = np.array([priors[effect.kind] for effect in EFFECTS], float).T.copy()
+    shared = Shared(np.column_stack([variance, variance * mispriced]), days)
     return replay(data, shared, Parameters(*map(float, p)))

@@ -1,0 +1,76 @@
+"""Pages that parse and yet cannot be trusted: a column has suddenly emptied, or the rows break a rule of the warehouse."""
+
+from collections.abc import Iterator
+from datetime import date
+
+import polars as pl
+
+from horse_pipeline.crawling.reading import Parsed
+from horse_pipeline.warehouse.checks import RULES
+from horse_pipeline.warehouse.schema import FINISHED, HAS_RUN, RACE_KEY, RUNNER_KEY, History
+from scrapy_project.pages import Page
+from scrapy_project.plan import SETTLING
+
+WATCHED = {
+    "result": (
+        *("season_race_no", "race_name", "race_class", "rating_band", "prize_hkd"),
+        *("body_weight_lb", "lengths_behind", "running_positions", "win_odds"),
+    ),
+    "sectional": ("sectional_times_s",),
+    "horse": ("official_rating", "gear", "origin", "colour", "sex", "sire"),
+    "card": ("post_time", "race_class", "official_rating"),
+}
+"""By the kind of page that gives them, the columns that may be empty in one race but not suddenly in most."""
+USUAL_OVER_MEETINGS = 10
+USUAL_FILL = 0.8
+FALLEN_FILL = 0.4
+
+
+def fallen_fill_rates(history: History, parsed: Parsed, today: date) -> Iterator[tuple[Page, str]]:
+    """The pages with an empty cell, at meetings that lack a column which the meetings before them had."""
+    # Racing at Conghua may have no betting and no sectional timing.
+    runs = history.fields().filter(pl.col("venue") != "CH").join(history.horses, on="horse_id")
+    finishers = runs.filter(status=FINISHED)
+    for kind, columns in WATCHED.items():
+        if kind == "card":
+            due = runs.join(parsed["races"].filter(kind=kind), on=RACE_KEY, how="semi")
+        else:
+            # Sectionals and form can take some days to appear.
+            listed = parsed["runners"].filter(kind=kind).select(*RUNNER_KEY, is_listed=True).unique()
+            due = finishers.join(listed, on=RUNNER_KEY, how="left")
+            due = due.filter(pl.col("is_listed") | (pl.col("date") <= today - SETTLING))
+        for column in columns:
+            for run in _empty_after_a_fall(due, column).iter_rows(named=True):
+                page = Page(kind, run["horse_id"]) if kind == "horse" else _race_page(kind, run)
+                yield page, f"{column}: {run['fill']:.0%} filled on {run['date']}, and {run['usual']:.0%} before"
+
+
+def _empty_after_a_fall(runs: pl.DataFrame, column: str) -> pl.DataFrame:
+    fallen = (
+        runs.group_by("date")
+        .agg(fill=pl.col(column).is_not_null().mean())
+        .sort("date")
+        .with_columns(usual=pl.col("fill").shift().rolling_mean(USUAL_OVER_MEETINGS, min_samples=1))
+        .filter(pl.col("usual") >= USUAL_FILL, pl.col("fill") < FALLEN_FILL)
+    )
+    return runs.filter(pl.col(column).is_null()).join(fallen, on="date").sort(RUNNER_KEY)
+
+
+def broken_rules(history: History) -> Iterator[tuple[Page, str]]:
+    """The warehouse would refuse these rows too, but could not say which page they are from."""
+    venues = dict(history.races.select("date", "venue").iter_rows())
+    has_result = set(history.runners.filter(HAS_RUN).select(RACE_KEY).iter_rows())
+    for rule in RULES:
+        for row in rule.offenders(history).iter_rows(named=True):
+            if rule.table == "horses":
+                page = Page("horse", row["horse_id"])
+            elif rule.table == "weather":
+                page = Page.of_meeting("weather", row["date"], row["venue"])
+            else:
+                kind = "result" if (row["date"], row["race_no"]) in has_result else "card"
+                page = _race_page(kind, row | {"venue": venues[row["date"]]})
+            yield page, f"{rule.meaning}, but not in {', '.join(f'{name} {value}' for name, value in row.items())}"
+
+
+def _race_page(kind: str, row: dict) -> Page:
+    return Page.of_race(kind, row["date"], row["venue"], row["race_no"])

@@ -1,0 +1,17 @@
+"""The odds of the race being predicted, as inputs. They are not in the feature table: a model has to ask for them."""
+
+import polars as pl
+
+from horse_pipeline.betting.scores import MARKET_PROBABILITY
+from horse_pipeline.warehouse.schema import RACE_KEY
+
+ODDS = "odds"
+
+CHANCE = pl.when(pl.col("win_odds").is_not_null().all().over(RACE_KEY)).then(MARKET_PROBABILITY)
+"""The market's probability, in races where every runner has odds."""
+
+
+def with_odds(features: pl.DataFrame) -> pl.DataFrame:
+    return features.with_columns(
+        CHANCE.cast(pl.Float32).alias(f"{ODDS}.chance"), CHANCE.log().cast(pl.Float32).alias(f"{ODDS}.log_chance")
+    )

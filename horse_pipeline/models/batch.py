@@ -1,0 +1,62 @@
+"""Races as tensors, with what a network may read kept apart from what it learns from."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from horse_pipeline.features.tensors import RaceArrays
+
+
+class Inputs(NamedTuple):
+    numbers: Tensor  # (R, N, F) z-scores, 0 in empty slots
+    categories: Tensor  # (R, N, C) codes, 0 for unseen and in empty slots
+    mask: Tensor  # (R, N) whether the slot holds a runner
+    horse_no: Tensor  # (R, N) 0 where unknown
+
+
+class Labels(NamedTuple):
+    place: Tensor  # (R, N) NaN in empty slots, as are the next three where unknown
+    time_s: Tensor
+    margin: Tensor
+    market: Tensor  # the final odds as probabilities
+    weight: Tensor  # (R,) how much the race counts
+
+
+class Batch(NamedTuple):
+    inputs: Inputs
+    labels: Labels
+
+
+def inputs_of(races: RaceArrays) -> Inputs:
+    return Inputs(*(torch.from_numpy(getattr(races, name)) for name in Inputs._fields))
+
+
+def batch_of(races: RaceArrays, half_life_days: float | None = None) -> Batch:
+    day = torch.from_numpy(races.day[:, 0])
+    weight = torch.exp2((day - day.max()) / (half_life_days or math.inf))
+    labels = (torch.from_numpy(getattr(races, name)) for name in Labels._fields[:-1])
+    return Batch(inputs_of(races), Labels._make([*labels, weight / weight.mean()]))
+
+
+class Batches:
+    """Cuts batches straight from whole tensors, where a DataLoader would fetch and stack races one by one."""
+
+    def __init__(self, races: Batch, size: int, seed: int | None = None) -> None:
+        """With a seed, every pass is in a new order."""
+        self._races, self._size = races, size
+        self._count = len(races.labels.weight)
+        self._shuffler = None if seed is None else torch.Generator().manual_seed(seed)
+
+    def __len__(self) -> int:
+        return math.ceil(self._count / self._size)
+
+    def __iter__(self) -> Iterator[Batch]:
+        order = torch.randperm(self._count, generator=self._shuffler) if self._shuffler else torch.arange(self._count)
+        for rows in order.tensor_split(len(self)):
+            yield Batch(
+                Inputs(*(tensor.index_select(0, rows) for tensor in self._races.inputs)),
+                Labels(*(tensor.index_select(0, rows) for tensor in self._races.labels)),
+            )

@@ -1,0 +1,26 @@
+"""Every model that `run` can train, by name. Listing them imports no torch."""
+
+from dataclasses import replace
+
+from horse_pipeline.features.odds import ODDS
+from horse_pipeline.models.architecture import Architecture
+
+FORM = Architecture(
+    name="form",
+    network="field:FormNetwork",
+    inputs=(
+        *("race", "handicap", "profile", "career", "fitness", "gear", "draw"),
+        *("form", "speed", "past_odds", "pace", "trip", "suitability", "jockey", "trainer", "pedigree"),
+    ),
+    ratings=("ability", "elo_mmr"),
+    weight_decay=0.4,
+    is_annealed=True,
+    epochs=7,
+    least_steps=200,
+    finishing_epochs=1,
+    half_life_days=2500,
+    members=4,
+)
+BLEND = replace(FORM, name="blend", network="field:BlendNetwork", inputs=(*FORM.inputs, ODDS), epochs=4)
+
+ARCHITECTURES = {architecture.name: architecture for architecture in (FORM, BLEND)}
