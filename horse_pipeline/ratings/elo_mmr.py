@@ -17,13 +17,13 @@ LAST_STEP = 0.02
 
 
 class Parameters(NamedTuple):
-    start_deviation: Annotated[float, 30, 500] = 350.0
-    weight_limit: Annotated[float, 0.02, 2] = 0.2
+    start_deviation: Annotated[float, 100, 1000] = 460.0
+    weight_limit: Annotated[float, 0.02, 2] = 0.227
     deviation_limit: float = 80.0
-    variance_per_day: Annotated[float, 0.1, 300] = 0.0
-    transfer_speed: Annotated[float, 0.05, 20] = 1.0
-    first_race_weight: Annotated[float, 0.2, 5] = 1.0
-    second_race_weight: Annotated[float, 0.2, 5] = 1.0
+    variance_per_day: Annotated[float, 10, 3000] = 278.0
+    transfer_speed: Annotated[float, 0.05, 20] = 2.1
+    first_race_weight: Annotated[float, 0.2, 5] = 0.658
+    second_race_weight: Annotated[float, 0.2, 5] = 0.939
     tie_weight: float = 2.0
     """2 counts a tie as a win and a loss; 1 as half of each."""
 

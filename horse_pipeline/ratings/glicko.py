@@ -13,13 +13,12 @@ Q = math.log(10) / 400
 
 
 class Parameters(NamedTuple):
-    start_deviation: Annotated[float, 30, 500] = 350.0
-    variance_per_race: Annotated[float, 10, 20000] = 1200.0
-    variance_per_day: Annotated[float, 0.1, 500] = 30.0
-    game_weight: Annotated[float, 0.02, 1] = 1.0
-    """What one pairing counts for. Those of one race are not independent, so less than a whole game fits better."""
+    start_deviation: Annotated[float, 30, 500] = 197.0
+    variance_per_race: Annotated[float, 10, 20000] = 126.0
+    variance_per_day: Annotated[float, 0.1, 500] = 69.5
 
 
+TEXTBOOK = Parameters(350.0, 1200.0, 0.0)
 prepare = Runs.of
 
 
@@ -29,7 +28,7 @@ def rate(runs: Runs, p: Parameters) -> dict[str, np.ndarray]:
 
 
 @njit(cache=True, error_model="numpy")
-def update(rating: np.ndarray, variance: np.ndarray, place: np.ndarray, weight: float) -> tuple[np.ndarray, np.ndarray]:
+def update(rating: np.ndarray, variance: np.ndarray, place: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The ratings and variances of one field after its race."""
     size = len(rating)
     new_rating, new_variance, g = np.empty(size), np.empty(size), np.empty(size)
@@ -43,8 +42,8 @@ def update(rating: np.ndarray, variance: np.ndarray, place: np.ndarray, weight: 
                 score = 0.5 + 0.5 * np.sign(place[j] - place[i])
                 surprise += g[j] * (score - expected)
                 information += g[j] * g[j] * expected * (1 - expected)
-        new_variance[i] = 1 / (1 / variance[i] + weight * information)
-        new_rating[i] = rating[i] + new_variance[i] * weight * surprise
+        new_variance[i] = 1 / (1 / variance[i] + information)
+        new_rating[i] = rating[i] + new_variance[i] * surprise
     return new_rating, new_variance
 
 
@@ -60,7 +59,7 @@ def _replay(runs: Runs, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
             drift = p.variance_per_race + p.variance_per_day * (runs.day[row] - last_day[horse])
             rating_before[row], variance_before[row] = rating[horse], min(variance[horse] + drift, ceiling)
         rows = ranked_rows(runs.place, runs.starts[race], runs.starts[race + 1])
-        new_rating, new_variance = update(rating_before[rows], variance_before[rows], runs.place[rows], p.game_weight)
+        new_rating, new_variance = update(rating_before[rows], variance_before[rows], runs.place[rows])
         for i, row in enumerate(rows):
             horse = runs.horse[row]
             rating[horse], variance[horse], last_day[horse] = new_rating[i], new_variance[i], runs.day[row]

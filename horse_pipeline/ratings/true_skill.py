@@ -17,13 +17,14 @@ TOLERANCE = 0.1
 
 
 class Parameters(NamedTuple):
-    start_deviation: Annotated[float, 1, 10] = START / 3
+    start_deviation: Annotated[float, 3, 30] = 9.09
     performance_deviation: float = START / 6
-    variance_per_race: Annotated[float, 0.01, 5] = 0.5
-    variance_per_day: Annotated[float, 0.0005, 0.1] = 0.02
+    variance_per_race: Annotated[float, 0.1, 20] = 1.57
+    variance_per_day: Annotated[float, 0.005, 1] = 0.0858
     draw_probability: float = 0.005
 
 
+TEXTBOOK = Parameters(trueskill.SIGMA, trueskill.BETA, trueskill.TAU**2, 0.0, trueskill.DRAW_PROBABILITY)
 prepare = Runs.of
 
 
