@@ -21,8 +21,8 @@ class Archive:
     def __init__(self, home: Home) -> None:
         self.root = home.pages
         self.skip_list = self.root / "skip.txt"
-        lines = self.skip_list.read_text(encoding="utf-8-sig").splitlines() if self.skip_list.exists() else []
-        self._skipped = {line.split("#")[0].strip() for line in lines}
+        self.problem_list = self.root / "problems.txt"
+        self._skipped = _names_in(self.skip_list)
         self._patterns = [name for name in self._skipped if "*" in name]
 
     def path(self, page: Page) -> Path:
@@ -31,6 +31,11 @@ class Archive:
     def pages(self, kind: str = "*") -> list[Page]:
         found = (Page(path.parent.name, path.name.split(".")[0]) for path in self.root.glob(f"{kind}/*.gz"))
         return sorted(page for page in found if not self.skips(page))
+
+    def doubted(self) -> list[Page]:
+        """The archived pages that the last refusal named."""
+        named = _names_in(self.problem_list)
+        return [page for page in self.pages() if str(page) in named] if named else []
 
     def skips(self, page: Page | str) -> bool:
         return str(page) in self._skipped or any(fnmatch(str(page), pattern) for pattern in self._patterns)
@@ -51,14 +56,19 @@ class Archive:
         try:
             return gzip.decompress(self.path(page).read_bytes())
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise Garbled(f"{self.path(page)} is damaged; crawl its dates again") from error
+            raise Garbled(f"{self.path(page)} is damaged; the next crawl will fetch it again") from error
 
     def refusal(self, summary: str, problems: Mapping[str, str]) -> UserError:
         """An error that names the pages at fault and the way forward. They are all listed in a file."""
         lines = [f"{page}  # {' '.join(problem.split())}" for page, problem in problems.items()]
-        listing = write_text(self.root / "problems.txt", "\n".join(lines) + "\n")
+        listing = write_text(self.problem_list, "\n".join(lines) + "\n")
         more = [f"and {len(lines) - PROBLEMS_SHOWN:,} more"] if len(lines) > PROBLEMS_SHOWN else []
         return UserError(
             "\n  ".join([summary, *lines[:PROBLEMS_SHOWN], *more])
             + f"\nTo go on without a page, copy its line from {listing} to {self.skip_list}."
         )
+
+
+def _names_in(listing: Path) -> set[str]:
+    lines = listing.read_text(encoding="utf-8-sig", errors="replace").splitlines() if listing.exists() else []
+    return {line.split("#")[0].strip() for line in lines}

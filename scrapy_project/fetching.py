@@ -22,7 +22,7 @@ from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
 from horse_pipeline.seasons import HONG_KONG, now
 from scrapy_project.archive import Archive
-from scrapy_project.errors import AnotherPage, Garbled, LayoutError, Missing, NoInformation, PageError
+from scrapy_project.errors import Garbled, LayoutError, Missing, NoInformation, PageError
 from scrapy_project.pages import CLUB, Page
 from scrapy_project.parsers.content import Content
 from scrapy_project.parsers.page import parse_page
@@ -32,7 +32,7 @@ BACK_OFF = (5, 10, 20, 40, 80)
 """The waits between tries of a failed request, in units of the usual delay."""
 LONGEST_WAIT_S = 900
 TRIES_AT_A_WRONG_PAGE = 3
-LOOPBACK_SETTINGS = {"DOWNLOAD_DELAY": 0, "HTTPPROXY_ENABLED": False}
+LOOPBACK_SETTINGS = {"DOWNLOAD_DELAY": 0, "DOWNLOAD_TIMEOUT": 3, "HTTPPROXY_ENABLED": False}
 SHORTEST_DELAY_S = 0.002
 
 IsFinal = Callable[[Content | None, date], bool]
@@ -41,8 +41,9 @@ Excuses = tuple[type[Missing], ...]
 
 
 class ArchivingSpider(Spider):
-    """Asks for one page at a time. Its arguments are `home` and `site`, and `report` for a file to write its stats to."""
+    """Asks for one page at a time. Its arguments are `home`, `site`, and `report`, a file to write its stats to."""
 
+    allowed_domains: list[str | None]
     patience = 5
     """Failed pages in a row after which the site is taken to be down."""
 
@@ -62,7 +63,7 @@ class ArchivingSpider(Spider):
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
         host = urlsplit(spider.site).hostname
-        spider.allowed_domains = ["hkjc.com", "open-meteo.com"] if spider.site == CLUB else [host]  # type: ignore[attr-defined]
+        spider.allowed_domains = ["hkjc.com", "open-meteo.com"] if spider.site == CLUB else [host]
         if host in ("localhost", "127.0.0.1"):
             crawler.settings.setdict(LOOPBACK_SETTINGS, priority="spider")
         return spider
@@ -78,6 +79,8 @@ class ArchivingSpider(Spider):
                 self.outcome = ""
             except UserError as error:
                 self.outcome = str(error)
+            except OSError as error:
+                self.outcome = f"Cannot write to {self.home.root}: {error.strerror}. Mend that, and crawl again."
 
     def closed(self, reason: str) -> None:
         """Scrapy exits with 0 whatever happened, so the outcome is written down, or else shown."""
@@ -116,28 +119,40 @@ class ArchivingSpider(Spider):
         self.failures_in_a_row = 0
         return content
 
+    async def renew_doubted(self, is_weather: bool) -> None:
+        """Ask again for the archived pages that were last refused, in case the site has mended them."""
+        for page in self.archive.doubted():
+            if page.is_weather == is_weather:
+                with suppress(PageError):
+                    await self._fetch(page, (), None)
+                    self.asked.add(page)
+
     async def _fetch(self, page: Page, excuses: Excuses, held: Content | None) -> Content | None:
-        for tries_left in reversed(range(TRIES_AT_A_WRONG_PAGE)):
+        response, outcome = await self._best_reply(page, excuses)
+        # An unreadable page is kept for a mended parser. But a card vanishes after its race, so a page that was
+        # believed is never replaced by its absence.
+        if isinstance(outcome, Content | LayoutError) or (isinstance(outcome, excuses) and not held):
+            self.archive.save(page, response.body, sent_at(response))
+        if isinstance(outcome, Content):
+            return outcome
+        if isinstance(outcome, excuses):
+            return held
+        raise outcome
+
+    async def _best_reply(self, page: Page, excuses: Excuses) -> tuple[Response, Content | PageError]:
+        """A wrong page is often a passing fault, so only an expected `No information` is taken at its first word."""
+        tries_left = TRIES_AT_A_WRONG_PAGE
+        while True:
             response = await self.download(page.url(self.site))
-            content = None
             try:
-                content = parse_page(page, response.body)
-            except LayoutError:
-                self.archive.save(page, response.body, sent_at(response))
-                raise
+                return response, parse_page(page, response.body)
             except PageError as error:
+                tries_left -= 1
                 is_excused = isinstance(error, excuses)
-                if tries_left and not (is_excused and isinstance(error, NoInformation)):
-                    if not isinstance(error, AnotherPage):
-                        await asyncio.sleep(BACK_OFF[0] * self.delay_s)
-                    continue
-                if not is_excused:
-                    raise
-            # A card vanishes after its race, so a page that was believed is never replaced by its absence.
-            if content or not held:
-                self.archive.save(page, response.body, sent_at(response))
-            break
-        return content or held
+                if not tries_left or (is_excused and isinstance(error, NoInformation)):
+                    return response, error
+            if not is_excused:
+                await asyncio.sleep(BACK_OFF[0] * self.delay_s)
 
     async def download(self, url: str) -> Response:
         """A reply with status 200. It backs off while the site is busy or unreachable, and stops if it is refused."""

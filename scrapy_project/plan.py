@@ -103,7 +103,9 @@ def plan(home: Home, first: date | None, last: date | None, today: date) -> list
         wanted = [*(record.owed if record else []), Span(max(since, EARLIEST), last)]
     spans = [Span(span.first, min(span.last, last)) for span in wanted if span.first <= last]
     if not spans:
-        raise UserError(f"The crawl would end on {last}, before it begins on {wanted[-1].first}. Give an earlier --from.")
+        raise UserError(
+            f"The crawl would end on {last}, before it begins on {wanted[-1].first}. Give an earlier --from."
+        )
     return spans
 
 

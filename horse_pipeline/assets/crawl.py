@@ -25,7 +25,9 @@ def racing_pages(config: CrawlConfig, home: HomeResource) -> dg.MaterializeResul
     """The Club's calendar, results, sectionals, cards and horses, as compressed pages in the archive."""
     from horse_pipeline.crawling.crawl import fetch_racing
 
-    return dg.MaterializeResult(metadata={"pages_asked": fetch_racing(home.get(), config.first, config.last, config.site)})
+    return dg.MaterializeResult(
+        metadata={"pages_asked": fetch_racing(home.get(), config.first, config.last, config.site)}
+    )
 
 
 @dg.asset(group_name="crawl", kinds={"scrapy"}, deps=[racing_pages])

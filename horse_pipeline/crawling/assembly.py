@@ -29,7 +29,8 @@ def _races(parsed: Parsed) -> pl.DataFrame:
         .filter(pl.col("read_on") >= pl.col("date") + SETTLING)
         .join(results, on="date", how="anti")
     )
-    cards = cards.with_columns(cancellation=pl.when(pl.col("date").is_in(never_run["date"].implode())).then(pl.lit("ABANDONED")))
+    is_called_off = pl.col("date").is_in(never_run["date"].implode())
+    cards = cards.with_columns(cancellation=pl.when(is_called_off).then(pl.lit("ABANDONED")))
     # A race moved to the all-weather track must not keep its card's rail.
     races = overlay(RACES, cards, results).with_columns(course=pl.when(surface="TURF").then("course"))
     nights = parsed["races"].filter(kind="calendar").select("date", "venue", "is_night")

@@ -61,9 +61,12 @@ def store_archive(home: Home) -> Summary | None:
         # An old card cannot be fetched again, and its result has taken its place.
         faults = [(page, why) for page, why in unreadable.items() if page.kind != "card" or page.day >= record.today]
         faults = faults or [*fallen_fill_rates(history, parsed, record.today), *broken_rules(history)]
-        if problems := {str(page): f"{why} ({page.url(record.site)})" for page, why in faults if not archive.skips(page)}:
+        problems = {str(page): f"{why} ({page.url(record.site)})" for page, why in faults if not archive.skips(page)}
+        if problems:
             raise archive.refusal(f"{len(problems):,} of the pages cannot be trusted, so nothing was stored.", problems)
-        return add_history(home, history, record.kind)
+        summary = add_history(home, history, record.kind)
+        archive.problem_list.unlink(missing_ok=True)
+        return summary
 
 
 def _run_spider(home: Home, name: str, **arguments: object) -> dict[str, Any]:
@@ -71,9 +74,11 @@ def _run_spider(home: Home, name: str, **arguments: object) -> dict[str, Any]:
     with TemporaryDirectory() as folder:
         report = Path(folder) / "stats.json"
         given = {"home": home.root, "report": report, **arguments}
+        options = [f"-a{key}={value}" for key, value in given.items() if value]
         subprocess.run(
-            [sys.executable, "-m", "scrapy", "crawl", name, *(f"-a{key}={value}" for key, value in given.items() if value)],
+            [sys.executable, "-m", "scrapy", "crawl", name, *options],
             env=os.environ | {"SCRAPY_SETTINGS_MODULE": "scrapy_project.settings"},
+            cwd=folder,  # where no other project's scrapy.cfg is found
             check=False,
         )
         if not report.exists():

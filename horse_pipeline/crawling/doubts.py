@@ -1,4 +1,4 @@
-"""Pages that parse and yet cannot be trusted: a column has suddenly emptied, or the rows break a rule of the warehouse."""
+"""Pages that parse and yet cannot be trusted: a column has emptied, or the rows break a rule of the warehouse."""
 
 from collections.abc import Iterator
 from datetime import date
@@ -14,10 +14,10 @@ from scrapy_project.plan import SETTLING
 WATCHED = {
     "result": (
         *("season_race_no", "race_name", "race_class", "rating_band", "prize_hkd"),
-        *("body_weight_lb", "lengths_behind", "running_positions", "win_odds"),
+        *("body_weight_lb", "lengths_behind", "running_positions", "win_odds", "place_dividends"),
     ),
     "sectional": ("sectional_times_s",),
-    "horse": ("official_rating", "gear", "origin", "colour", "sex", "sire"),
+    "horse": ("official_rating", "gear", "origin", "colour", "sex", "import_type", "sire", "dam", "dam_sire"),
     "card": ("post_time", "race_class", "official_rating"),
 }
 """By the kind of page that gives them, the columns that may be empty in one race but not suddenly in most."""
@@ -30,19 +30,31 @@ def fallen_fill_rates(history: History, parsed: Parsed, today: date) -> Iterator
     """The pages with an empty cell, at meetings that lack a column which the meetings before them had."""
     # Racing at Conghua may have no betting and no sectional timing.
     runs = history.fields().filter(pl.col("venue") != "CH").join(history.horses, on="horse_id")
-    finishers = runs.filter(status=FINISHED)
+    paid = history.dividends.filter(pool="PLACE").group_by(RACE_KEY).len("place_dividends")
+    finishers = runs.filter(status=FINISHED).join(paid, on=RACE_KEY, how="left")
     for kind, columns in WATCHED.items():
         if kind == "card":
             due = runs.join(parsed["races"].filter(kind=kind), on=RACE_KEY, how="semi")
         else:
-            # Sectionals and form can take some days to appear.
-            listed = parsed["runners"].filter(kind=kind).select(*RUNNER_KEY, is_listed=True).unique()
-            due = finishers.join(listed, on=RUNNER_KEY, how="left")
-            due = due.filter(pl.col("is_listed") | (pl.col("date") <= today - SETTLING))
+            due = _due(finishers, parsed["runners"].filter(kind=kind), today)
         for column in columns:
             for run in _empty_after_a_fall(due, column).iter_rows(named=True):
                 page = Page(kind, run["horse_id"]) if kind == "horse" else _race_page(kind, run)
                 yield page, f"{column}: {run['fill']:.0%} filled on {run['date']}, and {run['usual']:.0%} before"
+
+
+def _due(finishers: pl.DataFrame, listed: pl.DataFrame, today: date) -> pl.DataFrame:
+    """The runs that a kind of page lists, and those that it has ceased to list.
+
+    Sectionals and form take some days to appear, and the site lacks them for the odd meeting. That is no fault
+    unless they are gone from two settled meetings, and from all since.
+    """
+    marks = listed.select(*RUNNER_KEY, is_listed=True).unique()
+    runs = finishers.join(marks, on=RUNNER_KEY, how="left").with_columns(pl.col("is_listed").fill_null(False))
+    day = pl.col("date")
+    last_listed = day.filter(pl.col("is_listed").mean().over("date") >= FALLEN_FILL).max()
+    is_overdue = (day > last_listed) & (day <= today - SETTLING)
+    return runs.filter(pl.col("is_listed") | (is_overdue & (day.filter(is_overdue).n_unique() > 1)))
 
 
 def _empty_after_a_fall(runs: pl.DataFrame, column: str) -> pl.DataFrame:

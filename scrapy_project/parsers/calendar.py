@@ -27,8 +27,8 @@ def parse_calendar(body: bytes) -> Content:
             # The first picture is the venue's; D, N or another letter stands for day, night or twilight.
             marks = [mark.strip().upper() for mark in cell.xpath("p[1]//img/@alt")] or [""]
             meetings.append({"date": day, "venue": marks[0], "is_night": "N" in marks if len(marks) > 1 else None})
-        elif cell.find(".//img") is not None:
-            raise LayoutError("date", f"the day {text(cell)[:20]!r} has pictures but is not marked as a race day")
+        elif COURSES.keys() & set(cell.xpath(".//img/@alt")):
+            raise LayoutError("date", f"the day {text(cell)[:20]!r} has a venue but is not marked as a race day")
     if meetings and not any(meeting["venue"] in COURSES for meeting in meetings):
         raise LayoutError("venue", "no meeting is at a known one")
     return Content(Page.of_month(month), races=meetings)

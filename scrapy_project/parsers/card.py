@@ -29,7 +29,8 @@ HEADERS = {
 }
 SEXES = {"g": "Gelding", "c": "Colt", "h": "Horse", "r": "Rig", "f": "Filly", "m": "Mare"}
 RUNNER_READERS: dict[str, markup.Reader] = {
-    **dict.fromkeys(("horse_no", "weight", "overweight", "draw", "official_rating", "body_weight_lb"), markup.whole),
+    **dict.fromkeys(("horse_no", "weight", "draw", "official_rating", "body_weight_lb"), markup.whole),
+    "overweight": lambda cell: markup.whole(cell.removeprefix("+")),
     "jockey": names.rider,
     "trainer": names.tidy,
 }
@@ -38,6 +39,7 @@ HORSE_READERS: dict[str, markup.Reader] = {
     "age": markup.whole,
     "sex": SEXES.get,
 }
+SCRATCHED = re.compile(r"(^|\( ?)(scratched|withdrawn) ?(\)|$)", re.IGNORECASE)
 ALWAYS_FILLED = ("horse_no", "jockey", "trainer", "carried_weight_lb", "draw")
 
 
@@ -47,10 +49,9 @@ def parse_card(body: bytes) -> Content:
     race = _header(root)
     key = {"date": race["date"], "race_no": race["race_no"]}
     runners, horses = [], []
-    for cells in markup.records(markup.rows_of(table), HEADERS):
-        if not _is_scratched(cells):
-            horses.append(markup.horse(cells["horse_id"]) | markup.values(cells, HORSE_READERS))
-            runners.append(key | {"horse_id": horses[-1]["horse_id"]} | _runner(cells))
+    for cells in markup.records([row for row in markup.rows_of(table) if not any(map(_is_scratched, row))], HEADERS):
+        horses.append(markup.horse(cells["horse_id"]) | markup.values(cells, HORSE_READERS))
+        runners.append(key | {"horse_id": horses[-1]["horse_id"]} | _runner(cells))
     if not runners:
         raise LayoutError("runners", "the card has none")
     markup.require_filled(runners, ALWAYS_FILLED)
@@ -92,10 +93,9 @@ def _long_date(cell: str) -> date:
     return datetime.strptime(cell, "%B %d, %Y").date()
 
 
-def _is_scratched(cells: dict[str, Element]) -> bool:
-    marks = " ".join([cells["horse_id"].get("class", ""), text(cells["jockey"]), text(cells["horse_no"])])
-    remark = text(cells["horse_id"]).partition("(")[2]
-    return bool(re.search("scratch|withdrawn", marks + remark, re.IGNORECASE))
+def _is_scratched(cell: Element) -> bool:
+    """By a cell's class, or by a remark that stands alone or in brackets: a horse may be called FROM SCRATCH."""
+    return "scratch" in cell.get("class", "").lower() or bool(SCRATCHED.search(text(cell)))
 
 
 def _runner(cells: dict[str, Element]) -> Row:

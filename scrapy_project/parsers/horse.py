@@ -42,30 +42,37 @@ def _profile(profile: Element) -> Row:
     has_age = "Country of Origin / Age" in facts
     origin, _, age = fact("origin", "Country of Origin / Age" if has_age else "Country of Origin").partition("/")
     colour, _, sex = fact("sex", "Colour / Sex").rpartition("/")
-    cells = {"origin": origin, "colour": colour, "sex": sex} | {field: fact(field, label) for field, label in LABELS.items()}
+    # A visitor's profile may lack these. Should they go from every profile, their fill rates will fall.
+    cells = {field: facts.get(label) for field, label in LABELS.items()}
+    cells |= {"origin": origin, "colour": colour, "sex": sex}
     row = {field: value(field, names.tidy, cell) for field, cell in cells.items()}
     return row | {"age": value("age", markup.whole, age.strip())}
 
 
 def _form(root: Element) -> list[Row]:
-    if (table := markup.find(root, "table", "bigborder")) is None:
-        if any("raceno" in link.lower() for link in root.xpath("//a/@href")):
-            raise LayoutError("official_rating", "the page links to races but has no table.bigborder")
+    """Runs overseas have no link, or one to another venue. A horse that has not run here may have no table."""
+    if not _local_race(root):
         return []
+    rows = markup.rows_of(markup.require(root, "table", "bigborder", "official_rating"))
     runs = []
-    for cells in markup.records(markup.rows_of(table), HEADERS):
-        link = markup.parameters("".join(cells["race"].xpath(".//a/@href")[:1]))
-        # Runs overseas have no link, or one to another venue.
-        if link.get("racecourse", "").upper() in COURSES:
-            runs.append(
-                {
-                    "date": required("date", _link_date, link.get("racedate", "")),
-                    "race_no": required("race_no", markup.whole, link.get("raceno", "")),
-                    "official_rating": value("official_rating", markup.whole, text(cells["official_rating"])),
-                    "gear": names.gear(text(cells["gear"])) or None,
-                }
-            )
+    for cells in markup.records(rows[:1] + [row for row in rows[1:] if any(map(_local_race, row))], HEADERS):
+        link = _local_race(cells["race"])
+        runs.append(
+            {
+                "date": required("date", _link_date, link.get("racedate", "")),
+                "race_no": required("race_no", markup.whole, link.get("raceno", "")),
+                "official_rating": value("official_rating", markup.whole, text(cells["official_rating"])),
+                "gear": names.gear(text(cells["gear"])) or None,
+            }
+        )
     return runs
+
+
+def _local_race(element: Element) -> dict[str, str]:
+    """The parameters of its first link to the result of a local race."""
+    addresses = (link.get("href", "") for link in element.iter("a"))
+    links = (markup.parameters(address) for address in addresses if "localresults" in address.lower())
+    return next((link for link in links if link.get("racecourse", "").upper() in COURSES), {})
 
 
 def _link_date(parameter: str) -> date:

@@ -16,6 +16,8 @@ PARSERS = {"calendar": parse_calendar, "result": parse_result, "sectional": pars
 def parse_page(asked: Page, body: bytes) -> Content:
     if asked.is_weather:
         return parse_weather(body, asked)
+    if asked.kind != "result" and b'"localResults commContent' in body:
+        raise AnotherPage("the site shows a results page instead")
     content = parse_horse(body, asked.key) if asked.kind == "horse" else PARSERS[asked.kind](body)
     if content.page != asked:
         raise AnotherPage(f"the site shows {content.page} instead")

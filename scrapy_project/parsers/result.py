@@ -1,10 +1,11 @@
 """A race's results page: the header, the runners and the dividends."""
 
 import re
+from functools import partial
 
 from horse_pipeline.sources import names
 from horse_pipeline.warehouse.schema import FINISHED, POOLS, VOID
-from scrapy_project.errors import LayoutError, NoInformation
+from scrapy_project.errors import AnotherPage, LayoutError, NoInformation
 from scrapy_project.pages import Page
 from scrapy_project.parsers import markup
 from scrapy_project.parsers.content import Content, Row
@@ -48,9 +49,10 @@ def parse_result(body: bytes) -> Content:
     label = markup.require(markup.require(root, "div", "raceMeeting_select", "meeting"), "span", "f_fl", "meeting")
     day, venue = markup.meeting(text(label))
     cancellation = _cancellation(root, body)
-    # An abandoned race may have neither a header nor runners.
     if cancellation and markup.find(root, "div", "race_tab") is None:
-        race = {"race_no": _race_on_show(root)}
+        race = {"race_no": _race_on_show(root)}  # an abandoned race may have neither a header nor runners
+    elif markup.find(root, "div", "race_tab") is None and not markup.horse_ids(root):
+        raise AnotherPage("the site shows the meeting but no race")
     else:
         race = _header(markup.require(root, "div", "race_tab", "race header"))
     key = {"date": day, "race_no": race["race_no"]}
@@ -92,6 +94,7 @@ def _header(block: Element) -> Row:
             raise LayoutError(label.lower(), f"the race header has no row labelled {label!r}")
     (conditions, _, *going), (name, _, *track), (prize, *_) = labelled["Going"], labelled["Course"], labelled["Time"]
     line = match("distance_m", r"^(.*?) ?-? ?\b(\d{3,4})M\b(?: -)? ?(.*)$", conditions)
+    band = re.search(r"\d+ ?(- ?\d+|\+)", line[3])
     prize_hkd = value("prize_hkd", markup.amount, prize.removeprefix("HK$").strip())
     return {
         "race_no": int(title[1]),
@@ -99,7 +102,7 @@ def _header(block: Element) -> Row:
         "race_name": name or None,
         "race_class": value("race_class", names.race_class, line[1]),
         "distance_m": int(line[2]),
-        "rating_band": value("rating_band", names.rating_band, line[3].strip("() ")),
+        "rating_band": value("rating_band", names.rating_band, band and band[0]),
         "surface": required("surface", names.surface, " ".join(track)),
         "course": value("course", names.course, " ".join(track)),
         "going": value("going", names.going, " ".join(going)),
@@ -111,14 +114,15 @@ def _runners(root: Element, is_cancelled: bool) -> tuple[list[Row], list[Row]]:
     if is_cancelled and markup.find(root, "table", "draggable") is None:
         return [], []
     runners, horses = [], []
-    for cells in markup.records(markup.rows_of(markup.require(root, "table", "draggable", "runners")), HEADERS, OPTIONAL):
+    table = markup.require(root, "table", "draggable", "runners")
+    for cells in markup.records(markup.rows_of(table), HEADERS, OPTIONAL):
         horses.append(markup.horse(cells["horse_id"]))
         runner = markup.values(cells, READERS)
         if not (placing := value("place", names.placing, text(cells["place"]))):
             if runner["finish_time_s"] and not is_cancelled:
                 raise LayoutError("place", f"{horses[-1]['name']} has a time but no place")
-            # For some days after a meeting, a withdrawn horse has no code.
-            placing = (VOID if is_cancelled else "W", None)
+            # For some days after a meeting, a horse with no place may have no code either.
+            placing = (VOID if is_cancelled else "DNF" if runner.get("running_positions") else "W", None)
         runner["status"], runner["place"] = placing
         if runner["place"] == 1:
             runner["lengths_behind"] = 0.0
@@ -147,7 +151,7 @@ def _dividends(root: Element) -> tuple[list[Row], set[str]]:
             if len(row) not in (2, 3) or not pool:
                 raise LayoutError("dividends", f"cannot read the row {row}")
             if row[-1].upper() not in UNPAID:
-                combination = required("combination", lambda cell, pool=pool: _combination(pool, cell), row[-2])  # type: ignore[misc]
+                combination = required("combination", partial(_combination, pool), row[-2])
                 paid[pool, combination] = required("dividend_hkd", _dividend, row[-1])
         except LayoutError:
             # Novelty pools come and go, each with a form of its own. Only the nine that can be bet here must read.

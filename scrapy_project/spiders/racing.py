@@ -27,6 +27,8 @@ from scrapy_project.plan import (
 SIMULATED_HEADER = "X-Simulated"
 MOST_RACES = 14
 PROGRESS_EVERY_S = 30
+IN_TRAINING, RUNNERS_A_MEETING = 1200, 100
+"""Horses, roughly, for the estimate of a crawl's length."""
 ANY_EXCUSE = (NoInformation, AnotherPage)
 
 Meeting = tuple[date, str]
@@ -47,13 +49,19 @@ class RacingSpider(ArchivingSpider):
         self.today = record.today
         spans = plan(self.home, self.first, self.last, self.today)
         replace(record, owed=owed_before(record.owed, spans)).save(self.home)
+        await self.renew_doubted(is_weather=False)
 
         meetings = await self._meetings(spans)
-        self.say(f"Crawling {len(meetings):,} meetings from {self.site}: {self._time_for(meetings, horses=1200)}.")
+        self.say(
+            f"Crawling {len(meetings):,} meetings from {self.site}: {self._time_for(meetings, horses=IN_TRAINING)}."
+        )
         shown_at = monotonic()
         for done, (day, venue) in enumerate(meetings):
             if monotonic() - shown_at > PROGRESS_EVERY_S:
-                shown_at, left = monotonic(), self._time_for(meetings[done:], horses=max(0, 1200 - 100 * done))
+                shown_at, left = (
+                    monotonic(),
+                    self._time_for(meetings[done:], horses=max(0, IN_TRAINING - RUNNERS_A_MEETING * done)),
+                )
                 self.say(f"{day} {venue}: meeting {done + 1:,} of {len(meetings):,}; {left} to go.")
             for race in await (self._results if day < self.today else self._card)(day, venue):
                 yield race
@@ -80,7 +88,7 @@ class RacingSpider(ArchivingSpider):
 
     async def _meetings(self, spans: list[Span]) -> list[Meeting]:
         horizon = self.today + CARDS_AHEAD
-        days = {span.first + timedelta(n) for span in spans for n in range((min(span.last, horizon) - span.first).days + 1)}
+        days = {first + timedelta(n) for first, last in spans for n in range((min(last, horizon) - first).days + 1)}
         months = sorted({day.replace(day=1) for day in days})
         if len(months) > 3:
             self.say(f"Reading the calendar from {min(days)} to {max(days)}: {_about(len(months) * self.delay_s)}.")
@@ -97,7 +105,9 @@ class RacingSpider(ArchivingSpider):
         # Asked for a month with no racing, the site shows another one.
         may_be_empty = month.month == FIRST_MONTH or month > self.today
         final_on = month + timedelta(days=31) + SETTLING
-        calendar = await self.get(Page.of_month(month), lambda _, on: on >= final_on, ANY_EXCUSE if may_be_empty else ())
+        calendar = await self.get(
+            Page.of_month(month), lambda _, on: on >= final_on, ANY_EXCUSE if may_be_empty else ()
+        )
         return [(row["date"], row["venue"]) for row in calendar.races] if calendar else []
 
     async def _results(self, day: date, venue: str) -> list[Content]:
@@ -168,7 +178,9 @@ class RacingSpider(ArchivingSpider):
             for day, venue in meetings
             if (self.archive.read_on(Page.of_race("result", day, venue, 1)) or date.min) < day + SETTLING
         ]
-        requests = sum(46 if (self.today - day).days > 365 else 26 for day in due) + min(100 * len(due), horses)
+        requests = sum(46 if (self.today - day).days > 365 else 26 for day in due) + min(
+            RUNNERS_A_MEETING * len(due), horses
+        )
         return _about(requests * self.delay_s)
 
 

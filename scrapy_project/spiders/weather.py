@@ -25,6 +25,7 @@ class WeatherSpider(ArchivingSpider):
     async def walk(self) -> AsyncIterator[Content]:
         if not (record := Record.of(self.home)):
             raise UserError("The weather is fetched for the meetings that have been crawled. Crawl `racing` first.")
+        await self.renew_doubted(is_weather=True)
         meetings = {(page.day, page.venue) for kind in ("result", "card") for page in self.archive.pages(kind)}
         if (new := len(meetings) - len(self.archive.pages("weather"))) * self.delay_s > 90:
             self.say(f"Fetching the weather of {new:,} meetings: about {new * self.delay_s / 60:.0f} minutes.")
