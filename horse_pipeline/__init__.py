@@ -8,5 +8,6 @@ import os
 os.environ.update(
     DAGSTER_DISABLE_TELEMETRY="true",
     MLFLOW_DISABLE_TELEMETRY="true",
+    MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR="false",
     MLFLOW_MODEL_CATALOG_URI="",
 )

@@ -15,8 +15,8 @@ def say(line: str) -> None:
 
 
 @contextmanager
-def progress(title: str, total: int) -> Iterator[Callable[[], None]]:
-    """Yields the function to call after each step."""
+def progress(title: str, total: int | None = None) -> Iterator[Callable[[], None]]:
+    """Yields the function to call after each of `total` steps."""
     started = time.monotonic()
     with Progress(console=_console, transient=True, disable=not _console.is_terminal) as bar:
         task = bar.add_task(title, total=total)

@@ -4,11 +4,22 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
+import polars as pl
+
 PACKAGE = Path(__file__).parent
+ALL_CODE = ("**/*.py", "**/*.html", "**/*.css")
 
 
 def fingerprint(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+    """Frames count by their content, and anything else by its repr."""
+    digest = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, pl.DataFrame):
+            digest.update(part.hash_rows().to_numpy().tobytes())
+            digest.update(repr(part.schema).encode())
+        else:
+            digest.update(repr(part).encode())
+    return digest.hexdigest()[:16]
 
 
 @cache

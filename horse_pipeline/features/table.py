@@ -3,7 +3,7 @@
 Columns with no group are keys and labels, and no model reads them as input. Text columns are categories.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import polars as pl
 
@@ -12,9 +12,16 @@ from horse_pipeline.features.imputation import CATEGORIES, impute
 from horse_pipeline.features.past import Past
 from horse_pipeline.features.runs import measure_runs
 from horse_pipeline.features.weather import race_weather
+from horse_pipeline.ratings.systems import rate
 from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, RACES, RUNNER_KEY, RUNNERS, History
 
 LABELS = ["has_run", "place", "finish_time_s", "margin", "win_odds"]
+
+
+def features_of(history: History, rating_names: Iterable[str]) -> pl.DataFrame:
+    """`build_features`, with the named rating systems run first."""
+    fields = history.fields()
+    return build_features(history, {name: rate(name, fields) for name in rating_names})
 
 
 def build_features(

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from horse_pipeline.errors import UserError
 from horse_pipeline.features.odds import ODDS
 from horse_pipeline.models.architecture import Architecture
 
@@ -24,3 +25,9 @@ FORM = Architecture(
 BLEND = replace(FORM, name="blend", network="field:BlendNetwork", inputs=(*FORM.inputs, ODDS), epochs=4)
 
 ARCHITECTURES = {architecture.name: architecture for architecture in (FORM, BLEND)}
+
+
+def architecture_named(name: str) -> Architecture:
+    if name not in ARCHITECTURES:
+        raise UserError(f"There is no model called {name!r}. Choose from: {', '.join(ARCHITECTURES)}.")
+    return ARCHITECTURES[name]

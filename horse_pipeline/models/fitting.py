@@ -6,6 +6,7 @@ import torch
 from scipy.optimize import minimize_scalar
 
 from horse_pipeline.betting.ordering import fit_exponents, with_positions
+from horse_pipeline.features.encoding import Encoder
 from horse_pipeline.features.tensors import RaceArrays
 from horse_pipeline.models.batch import Batches, batch_of
 from horse_pipeline.models.lightning import Curve, best_epoch, epochs_for, finish, train
@@ -27,9 +28,9 @@ class Fit:
     """The first member's best epoch, and R² and the like on the validation races while they were still held out."""
 
 
-def fit(data: TrainingSet, seed: int = 0) -> Fit:
+def fit(data: TrainingSet, seed: int = 0, tensors: tuple[Encoder, RaceArrays] | None = None) -> Fit:
     architecture = data.architecture
-    encoder, races = data.encode()
+    encoder, races = tensors or data.encode()
     split = data.training_race_count
     training = batch_of(races[:split], architecture.half_life_days)
     validation = Batches(batch_of(races[split:]), RACES_AT_ONCE)
@@ -56,9 +57,7 @@ def fit(data: TrainingSet, seed: int = 0) -> Fit:
 
 def _calibrate(predictor: Predictor, data: TrainingSet, races: RaceArrays) -> dict[str, float]:
     scores, place = predictor.outputs(races)[..., 0].mean(0).double(), torch.from_numpy(races.place)
-    best = minimize_scalar(
-        lambda log: win_loss(scores * 2**log, place).mean().item(), bounds=(-8, 8), method="bounded"
-    )
+    best = minimize_scalar(lambda log: win_loss(scores * 2**log, place).mean().item(), bounds=(-8, 8), method="bounded")
     predictor.sharpness = float(2**best.x)
     runners = predictor.score(data.validation_rows)
     predictor.exponents = tuple(fit_exponents(runners))

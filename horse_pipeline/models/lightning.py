@@ -48,8 +48,7 @@ class RaceModule(lightning.LightningModule):
         self._losses(batch, "validation")
 
     def _losses(self, batch: Batch, stage: str) -> Tensor:
-        outputs = self.network(batch.inputs)
-        losses = self.network.loss(outputs, batch)
+        outputs, losses = self.network.lesson(batch)
         pick = outputs.detach()[..., 0].masked_fill(~batch.inputs.mask, ABSENT).argmax(1, keepdim=True)
         self._by_race[f"{stage}_loss"].append(losses.detach())
         self._by_race[f"{stage}_accuracy"].append((batch.labels.place.gather(1, pick) == 1).float())

@@ -33,6 +33,14 @@ def live_model(home: Home, name: str) -> Predictor:
     return load_model(f"models:/{name}@{CHAMPION}")
 
 
+def renew(home: Home, features: pl.DataFrame, architecture: Architecture) -> Challenge:
+    """Retrain on every race that has a result, and promote the model unless there is an objection."""
+    outcome = challenge(home, features, architecture)
+    if outcome.objection is None:
+        promote(home, outcome.model)
+    return outcome
+
+
 def challenge(home: Home, features: pl.DataFrame, architecture: Architecture, seed: int = 0) -> Challenge:
     """Train on every race that has a result, and check the outcome on the most recent ones."""
     data = TrainingSet.before(features, date.max, architecture)

@@ -12,7 +12,7 @@ import polars as pl
 from mlflow.entities import Metric, Run
 
 from horse_pipeline.home import Home
-from horse_pipeline.models import mlflow_store
+from horse_pipeline.models import mlflow_store, tensor_store
 from horse_pipeline.models.metrics import measure
 from horse_pipeline.models.predictor import Predictor
 from horse_pipeline.models.training_set import TrainingSet
@@ -49,16 +49,15 @@ def trained(
     """The model that `data` and `seed` give. `params` are logged with a new run, beside the usual ones."""
     client = mlflow_store.connect(home)
     experiment_id = _experiment_id(home, experiment)
-    key = fingerprint(data.architecture, data.version, seed, code_version(*TRAINING_CODE))
-    for run in client.search_runs([experiment_id], f"tags.fingerprint = '{key}' and status = 'FINISHED'", max_results=1):
+    if run := finished_run(home, data, seed, experiment):
         return TrainedModel(load_model(run.data.tags["model_uri"]), run)
 
     from horse_pipeline.models.fitting import fit  # Lightning is slow to import, and loading a model needs none of it
 
     name = f"{data.architecture.name} to {data.last_day}"
-    with mlflow.start_run(experiment_id=experiment_id, run_name=name, tags={"fingerprint": key}) as run:
+    with mlflow.start_run(experiment_id=experiment_id, run_name=name, tags={"fingerprint": _key(data, seed)}) as run:
         mlflow.log_params(_params(data, seed) | dict(params or {}))
-        result = fit(data, seed)
+        result = fit(data, seed, tensor_store.take(home, data))
         result.predictor.version = run.info.run_id
         now = int(time.time() * 1000)
         curves = [
@@ -74,6 +73,12 @@ def trained(
     return TrainedModel(result.predictor, client.get_run(run.info.run_id))
 
 
+def finished_run(home: Home, data: TrainingSet, seed: int, experiment: str = EXPERIMENT) -> Run | None:
+    query = f"tags.fingerprint = '{_key(data, seed)}' and status = 'FINISHED'"
+    runs = mlflow_store.connect(home).search_runs([_experiment_id(home, experiment)], query, max_results=1)
+    return runs[0] if runs else None
+
+
 def log_test_metrics(home: Home, predictor: Predictor, runners: pl.DataFrame) -> None:
     """Add to the model's run how it did on `runners`: see `measure`."""
     now = int(time.time() * 1000)
@@ -85,6 +90,10 @@ def load_model(uri: str) -> Predictor:
     """Load from the store that was last connected to."""
     with tempfile.TemporaryDirectory() as folder:
         return Predictor.load(Path(mlflow.artifacts.download_artifacts(uri, dst_path=folder)) / "data/model")
+
+
+def _key(data: TrainingSet, seed: int) -> str:
+    return fingerprint(data.architecture, data.version, seed, code_version(*TRAINING_CODE))
 
 
 def _experiment_id(home: Home, name: str) -> str:

@@ -1,6 +1,5 @@
 """The races a model may learn from, split in time and encoded."""
 
-import hashlib
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -13,11 +12,17 @@ from horse_pipeline.features.encoding import Encoder, chosen
 from horse_pipeline.features.odds import CHANCE
 from horse_pipeline.features.tensors import RaceArrays
 from horse_pipeline.models.architecture import Architecture
+from horse_pipeline.versions import fingerprint
 from horse_pipeline.warehouse.schema import RACE_KEY
 
 LEAST_RACES = 100
 VALIDATION_SHARE = 0.15
 MOST_VALIDATION_RACES = 800
+
+
+def races_to_learn_from(features: pl.DataFrame, before: date, needs_odds: bool) -> pl.DataFrame:
+    has_winner = (pl.col("place") == 1).any().over(RACE_KEY)
+    return features.filter(pl.col("date") < before, "has_run", has_winner, CHANCE.is_not_null() if needs_odds else True)
 
 
 @dataclass(frozen=True)
@@ -33,9 +38,7 @@ class TrainingSet:
         """The races run before `day`. The latest of them are held out for validation."""
         unused = [name for name in features.columns if "." in name and name != "career.starts"]
         rows = features.drop(set(unused) - set(chosen(features.columns, architecture.features)))
-        rows = rows.filter(pl.col("date") < day, "has_run").filter((pl.col("place") == 1).any().over(RACE_KEY))
-        if architecture.sees_odds:
-            rows = rows.filter(CHANCE.is_not_null())
+        rows = races_to_learn_from(rows, day, architecture.sees_odds)
         days = rows.select(RACE_KEY).unique()["date"].sort()
         if len(days) < LEAST_RACES:
             raise UserError(
@@ -65,9 +68,7 @@ class TrainingSet:
     @cached_property
     def version(self) -> str:
         """Changes when any input or label does."""
-        digest = hashlib.sha256(" ".join(self.rows.columns).encode())
-        digest.update(self.rows.hash_rows().to_numpy().tobytes())
-        return digest.hexdigest()[:16]
+        return fingerprint(self.rows)
 
     def encode(self) -> tuple[Encoder, RaceArrays]:
         """All the races, in order, by an encoder fitted on those before the validation period."""

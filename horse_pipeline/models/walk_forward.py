@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from horse_pipeline.betting.drift import blur
 from horse_pipeline.errors import UserError
-from horse_pipeline.models.predictor import Predictor
 from horse_pipeline.seasons import season_of, season_start
 from horse_pipeline.warehouse.schema import PREDICTIONS, RUNNER_KEY
+
+if TYPE_CHECKING:
+    from horse_pipeline.models.predictor import Predictor
 
 TEST_SEASONS = 3
 
@@ -45,17 +48,21 @@ def periods_to_test(features: pl.DataFrame, first: date | None = None, last: dat
     return [Period(max(start, season_start(s)), min(end, season_start(s + 1) - timedelta(1))) for s in tested]
 
 
-def out_of_sample(predictor: Predictor, runners: pl.DataFrame) -> pl.DataFrame:
+def out_of_sample(predictor: "Predictor", runners: pl.DataFrame) -> pl.DataFrame:
     """The rows of the `predictions` table for feature rows of races that have been run."""
     if runners["date"].le(predictor.trained_through).any():
-        raise ValueError(f"{predictor.name} was trained on races to {predictor.trained_through}, so cannot test on them")
+        raise ValueError(
+            f"{predictor.name} was trained on races to {predictor.trained_through}, so cannot test on them"
+        )
     runners = predictor.usable(runners)
     if runners.is_empty():
         return PREDICTIONS.conform()
     early = blur(runners)
     predictions = predictor.predict(runners)
     # What a bettor could have known: the model's view had it seen the odds before they closed.
-    bettors = predictor.score(early.with_columns(win_odds="early_odds")) if predictor.architecture.sees_odds else predictions
+    bettors = (
+        predictor.score(early.with_columns(win_odds="early_odds")) if predictor.architecture.sees_odds else predictions
+    )
     return PREDICTIONS.conform(
         predictions.join(early.select(*RUNNER_KEY, "early_odds"), on=RUNNER_KEY).join(
             bettors.select(*RUNNER_KEY, early_probability="win_probability"), on=RUNNER_KEY

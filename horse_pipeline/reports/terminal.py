@@ -1,0 +1,24 @@
+"""The backtest's main figures, for the terminal."""
+
+from typing import Any
+
+import polars as pl
+
+
+def show_backtest(summary: pl.DataFrame, simulated: bool) -> None:
+    print("\nSIMULATED races: these figures say nothing of real racing." if simulated else "\nOut-of-sample results.")
+    print("In brackets: 95% intervals.")
+    for row in summary.iter_rows(named=True):
+        print(f"\n{row['model']}, on {row['races']:,} races")
+        print(f"  R²               {_estimate(row, 'r2', '.4f')}")
+        if row["r2_gain"] is not None:
+            print(f"  over the market  {_estimate(row, 'r2_gain', '+.4f')}")
+        print(f"  top pick wins    {row['top_pick_wins']:>7.1%}")
+        if row["win_bets"]:
+            print(f"  its WIN return   {_estimate(row, 'win_return', '+.1%')} on {row['win_bets']:,} bets")
+    print()
+
+
+def _estimate(row: dict[str, Any], name: str, spec: str) -> str:
+    value, low, high = (row[name + end] for end in ("", "_low", "_high"))
+    return f"{value:{spec}}".rjust(7) + ("  (no interval)" if low is None else f"  ({low:{spec}} to {high:{spec}})")
