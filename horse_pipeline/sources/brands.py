@@ -15,7 +15,7 @@ FIRST_YEAR = 2000
 
 
 def with_full_ids(history: History, known: pl.DataFrame | None = None) -> History:
-    """The history with ids for brand codes: that of a `known` horse if one fits, else the one that the letter implies."""
+    """The history with ids for brand codes: a `known` horse's if one fits, else the one that the letter implies."""
     horse_id = pl.col("horse_id")
     is_brand = horse_id.str.contains(f"^[{LETTERS}][0-9]{{3}}$")
     if history.runners.filter(is_brand).is_empty() and history.horses.filter(is_brand).is_empty():
@@ -44,7 +44,7 @@ def with_full_ids(history: History, known: pl.DataFrame | None = None) -> Histor
     for brand in horses.filter(is_brand, pl.col("full_id").is_null())["horse_id"].head(1):
         raise UserError(
             f"Brand code {brand} is no id by itself, since codes are reused, and the runners given with it do not tell "
-            f"which horse is meant. Give the full id, such as HK_2022_H447."
+            "which horse is meant. Give the full id, such as HK_2022_H447."
         )
     runners = runners.join(ids, on=["horse_id", "year"], how="left")
     renamed = {

@@ -1,12 +1,12 @@
 """The two files of race day: a card, and the current odds."""
 
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
 
 from horse_pipeline.errors import UserError
+from horse_pipeline.progress import say
 from horse_pipeline.seasons import now
 from horse_pipeline.sources import names
 from horse_pipeline.sources.brands import with_full_ids
@@ -39,7 +39,9 @@ def read_card(path: Path, known: pl.DataFrame | None = None) -> History:
     parts: dict[str, list[pl.DataFrame]] = {"races": [], "runners": [], "horses": []}
     for sheet in _sheets(path, HEADERS):
         sheet.require(*RUNNERS.key, *CARD_COLUMNS)
-        before = _without_results(sheet)
+        if sheet.ignored:
+            say(f"Columns not used in {sheet.source}: {', '.join(map(repr, sheet.ignored))}.")
+        before = sheet.without(*RACES.results, *RUNNERS.results)
         runners = read_rows(before, RUNNERS).with_columns(status=_withdrawals(sheet))
         declared = runners.filter(pl.col("status").is_null())
         sheet.refuse(declared.filter(pl.col("horse_no").is_null()), "horse_no", "it is empty for a declared horse")
@@ -101,11 +103,6 @@ def _sheets(path: Path, known: Headers) -> list[Sheet]:
     if not sheets:
         raise UserError(f"{path}: it has no rows. It needs a header row, then one row for each horse.")
     return [sheet for sheet in sheets if sheet.has("race_no", "horse_no")] or sheets[:1]
-
-
-def _without_results(sheet: Sheet) -> Sheet:
-    results = (*RACES.results, *RUNNERS.results)
-    return replace(sheet, headers={name: text for name, text in sheet.headers.items() if name not in results})
 
 
 def _withdrawals(sheet: Sheet, also_in: str = "place") -> pl.Series:

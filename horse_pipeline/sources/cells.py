@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 
 from horse_pipeline.seasons import HONG_KONG
 from horse_pipeline.sources.names import tidy, upper
@@ -17,9 +17,9 @@ NUMBER_BY_DECIMAL_MARK = {
 UNITS = re.compile(r"^(HK\$|\$|HKD|RACE|R|NO\.?|#) ?(?=[0-9])| ?(M|LBS?|HKD|%)$")
 NUMERIC_DATE = re.compile(r"([0-9]{1,2})([/.-])([0-9]{1,2})\2([0-9]{4}|[0-9]{2})")
 DATE_FORMATS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%d %b %y", "%Y年%m月%d日")
-TRUTHS = dict.fromkeys(("TRUE", "T", "YES", "Y", "1", "1.0"), True) | dict.fromkeys(
-    ("FALSE", "F", "NO", "N", "0", "0.0"), False
-)
+SPREADSHEET_DAY_ZERO = date(1899, 12, 30)
+TRUTHS = dict.fromkeys(("TRUE", "T", "YES", "Y", "1", "1.0"), True)
+TRUTHS |= dict.fromkeys(("FALSE", "F", "NO", "N", "0", "0.0"), False)
 
 
 def number_reader(column: Iterable[str], is_whole: bool, bounds: tuple[float, float] | None) -> Callable[[str], float]:
@@ -49,7 +49,7 @@ def _numbers(text: str) -> dict[str, float]:
     """The text's value under each decimal mark that fits it."""
     if PLAIN_NUMBER.fullmatch(text):
         return dict.fromkeys("." if "." in text else ".,", float(text))
-    word = UNITS.sub("", upper(text).replace("\N{MINUS SIGN}", "-").replace("\N{RIGHT SINGLE QUOTATION MARK}", "'"))
+    word = UNITS.sub("", upper(text))
     found = {}
     for mark, pattern in NUMBER_BY_DECIMAL_MARK.items():
         if pattern.fullmatch(word):
@@ -91,6 +91,9 @@ def _numeric_dates(text: str) -> dict[str, date]:
 
 
 def _other_date(text: str) -> date:
+    # A spreadsheet's date that has lost its format. Only those from 1982 to 2064 are believed to be one.
+    if serial := re.fullmatch(r"([3-5][0-9]{4})([.,]0+)?", tidy(text)):
+        return SPREADSHEET_DAY_ZERO + timedelta(days=int(serial[1]))
     with suppress(ValueError, OverflowError):
         moment = datetime.fromisoformat(upper(text))
         return (moment.astimezone(HONG_KONG) if moment.tzinfo else moment).date()

@@ -11,9 +11,10 @@ from horse_pipeline.errors import UserError
 from horse_pipeline.sources import names
 from horse_pipeline.sources.cells import date_reader, number_reader, truth
 from horse_pipeline.sources.tabular import ROW, Sheet
-from horse_pipeline.warehouse.schema import FINISHED, TABLES, Column, Table
+from horse_pipeline.warehouse.schema import FINISHED, HORSES, TABLES, Column, Table
 
 SOURCE = "source"
+NOT_A_VALUE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f]|^#(ERROR!|REF!|VALUE!|DIV/0!|NUM!|NULL!|NAME\?)$")
 COLUMNS = {column.name: column for table in TABLES.values() for column in table.columns}
 
 ALIASES = {
@@ -22,6 +23,7 @@ ALIASES = {
     "venue": ("racecourse",),
     "race_class": ("class",),
     "distance_m": ("dist", "race_distance"),
+    "horse_id": ("brand_no", "brand"),
     "horse_no": ("no", "number", "horse_number", "horse_num", "saddlecloth"),
     "carried_weight_lb": ("actual_weight", "act_wt", "weight_carried"),
     "body_weight_lb": ("declared_weight", "horse_weight", "declared_horse_weight", "declar_horse_wt"),
@@ -49,9 +51,9 @@ def _clock(text: str) -> str:
     return re.sub(r"^(1899-12-3[01]|1904-01-01) ", "", text.strip())
 
 
-def _name(text: str) -> str:
+def identifier(text: str) -> str:
     """Some programs write the anonymous id 17 as 17.0."""
-    return re.sub(r"^([0-9]+)\.0$", r"\1", names.tidy(text))
+    return re.sub(r"^([0-9]+)[.,]0$", r"\1", names.tidy(text))
 
 
 READERS: dict[str, Callable[[str], Any]] = {
@@ -62,9 +64,9 @@ READERS: dict[str, Callable[[str], Any]] = {
     "course": names.course,
     "going": names.going,
     "post_time": lambda text: names.post_time(_clock(text)),
-    "horse_id": lambda text: _name(text).upper(),
-    "jockey": lambda text: names.rider(_name(text))[0],
-    "trainer": _name,
+    "horse_id": lambda text: identifier(text).upper(),
+    "jockey": lambda text: names.rider(identifier(text))[0],
+    "trainer": identifier,
     "gear": names.gear,
     "status": lambda text: names.placing(text)[0],
     "place": lambda text: names.placing(text)[1],
@@ -74,7 +76,7 @@ READERS: dict[str, Callable[[str], Any]] = {
     "sectional_times_s": names.sectional_times,
     "pool": names.pool,
     **dict.fromkeys(("name", "origin", "import_type", "cancellation"), names.upper),
-    **dict.fromkeys(("colour", "sex"), lambda text: names.tidy(text).title()),
+    **dict.fromkeys(("colour", "sex", "condition"), lambda text: names.tidy(text).title().removesuffix(".")),
 }
 AS_STORED = {
     "sectional_times_s": r"^[0-9]{2}\.[0-9]{2}( [0-9]{2}\.[0-9]{2})*$",
@@ -99,6 +101,8 @@ def read_column(
     values = []
     for text in texts:
         try:
+            if NOT_A_VALUE.search(text):
+                raise ValueError("it is a formula's error, or has a control character in it")
             is_blank = names.is_blank(text) and (column.name, text.strip()) != ("gear", names.NO_GEAR)
             values.append(None if is_blank else _within(column, read(text)))
         except ValueError as error:
@@ -141,6 +145,23 @@ def read_rows(sheet: Sheet, table: Table) -> pl.DataFrame:
     return rows.with_columns(pl.lit(sheet.source).alias(SOURCE))
 
 
+def read_horses(sheet: Sheet) -> pl.DataFrame:
+    """The sheet's horses. Dated rows may show one renamed or gelded: the last word stands, but the first age."""
+    rows = read_rows(sheet, HORSES)
+    if not sheet.has("date"):
+        return rows
+    ages = ("age", "age_seen_on")
+    horses = (
+        rows.sort(read_column(sheet, "date"), maintain_order=True)
+        .group_by(HORSES.key, maintain_order=True)
+        .agg(
+            pl.exclude(ages).drop_nulls().last(),
+            pl.col(ages).sort_by(pl.col("age").is_null(), "age_seen_on", nulls_last=True).first(),
+        )
+    )
+    return horses.select(rows.columns)
+
+
 def _with_implied_values(sheet: Sheet, rows: pl.DataFrame) -> pl.DataFrame:
     """The Club prints status and place in one column, and people keep that under either header."""
     status, place = pl.col("status"), pl.col("place")
@@ -181,9 +202,11 @@ def one_row_per_key(rows: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
         )
         for row in given.filter(pl.col(name) != pl.col(f"first_{name}")).head(1).iter_rows(named=True):
             header = (name in COLUMNS and COLUMNS[name].header) or name
-            elsewhere = "" if row[SOURCE] == row["first_source"] else f" of {row['first_source']}"
+            other = f"row {row['first_row']}"
+            if row[SOURCE] != row["first_source"]:
+                other += f" of {row['first_source']}"
             raise UserError(
-                f"{row[SOURCE]}, row {row[ROW]}, column {header}: it is {row[name]}, but row {row['first_row']}{elsewhere} "
+                f"{row[SOURCE]}, row {row[ROW]}, column {header}: it is {row[name]}, but {other} "
                 f"gives {row[f'first_{name}']} for the same {', '.join(key)}."
             )
     joined = repeated.group_by(key, maintain_order=True).agg(pl.all().drop_nulls().first())

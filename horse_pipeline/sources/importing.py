@@ -14,15 +14,16 @@ from horse_pipeline.home import Home
 from horse_pipeline.sources import kaggle, observatory
 from horse_pipeline.sources.brands import with_full_ids
 from horse_pipeline.sources.columns import HEADERS
-from horse_pipeline.sources.layout import MAX_FILES, files_in, history_of, tables_in
-from horse_pipeline.sources.tabular import MAX_BYTES, SUFFIXES, Sheet, read_head, read_sheets, require_within
+from horse_pipeline.sources.layout import MAX_FILES, files_in, history_of, tables_in, usable
+from horse_pipeline.sources.tabular import MAX_BYTES, MAX_ROWS, SUFFIXES, Sheet, read_head, read_sheets, require_within
 from horse_pipeline.warehouse.merge import merge, overlay
-from horse_pipeline.warehouse.schema import TABLES, WEATHER, History
+from horse_pipeline.warehouse.schema import TABLES, WEATHER
 from horse_pipeline.warehouse.store import add_history, opened, read_table
 from horse_pipeline.warehouse.summary import Summary
 
 ANY_HEADERS = kaggle.HEADERS | observatory.HEADERS | HEADERS
 NAMES_LISTED = 8
+CHINESE_TITLE = "香港賽馬會".encode()
 
 
 @dataclass
@@ -33,8 +34,17 @@ class Found:
     kaggle: list[Sheet] = field(default_factory=list)
     observatory: list[Sheet] = field(default_factory=list)
     pages: list[Path] = field(default_factory=list)
+    chinese_pages: list[str] = field(default_factory=list)
     others: list[Sheet] = field(default_factory=list)
     unread: list[str] = field(default_factory=list)
+
+    def add(self, sheet: Sheet) -> None:
+        if any(each.owns(sheet) for each in kaggle.SETS):
+            self.kaggle.append(sheet)
+        elif observatory.is_observatory(sheet):
+            self.observatory.append(sheet)
+        else:
+            (self.layout if tables_in(usable(sheet)) else self.others).append(sheet)
 
 
 def import_path(home: Home, path: Path) -> Summary:
@@ -51,20 +61,21 @@ def import_path(home: Home, path: Path) -> Summary:
 
 
 def _sorted_out(path: Path) -> Found:
-    found = Found()
+    found, rows = Found(), 0
     for file in files_in(path):
-        if read_head(file).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+        head = read_head(file, 2000)
+        is_page = head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
+        if is_page and CHINESE_TITLE in head:
+            found.chinese_pages.append(file.name)
+        elif is_page:
             found.pages.append(file)
         elif file != path and file.suffix.lower() not in SUFFIXES:
             found.unread.append(file.name)
         else:
             for sheet in read_sheets(file, ANY_HEADERS):
-                if any(each.owns(sheet) for each in kaggle.SETS):
-                    found.kaggle.append(sheet)
-                elif observatory.is_observatory(sheet):
-                    found.observatory.append(sheet)
-                else:
-                    (found.layout if tables_in(sheet) else found.others).append(sheet)
+                found.add(sheet)
+                rows += sheet.cells.height
+                require_within(path, rows, MAX_ROWS, "rows")
     if path.is_dir():
         found.unread += sorted(f"{each.name}/" for each in path.iterdir() if each.is_dir() and each.name[0] != ".")
     return found
@@ -106,6 +117,8 @@ def _import_history(home: Home, found: Found) -> Summary:
 
 
 def _nothing_to_import(path: Path, found: Found) -> UserError:
+    if found.chinese_pages:
+        return UserError(f"{path}: the pages are in Chinese. Save the Club's English results pages instead.")
     keys = "; ".join(f"{table.name}: {', '.join(table.key)}" for table in TABLES.values())
     seen = [
         f"{Path(sheet.source).name} has the columns {_listed(columns)}."
@@ -129,12 +142,14 @@ def _nothing_to_import(path: Path, found: Found) -> UserError:
 
 def _notes(found: Found) -> Iterator[str]:
     """What was passed over, so that a misspelt header does not go unnoticed."""
-    for sheet in found.layout:
+    for sheet in map(usable, found.layout):
         used = {name for table in tables_in(sheet) for name in table.schema}
-        if ignored := [*(text for name, text in sheet.headers.items() if name not in used), *sheet.ignored]:
+        if ignored := list(sheet.without(*sheet.headers.keys() - used).ignored):
             yield f"Columns not used in {Path(sheet.source).name}: {_listed(ignored)}."
     if unread := [*(Path(sheet.source).name for sheet in found.others), *found.unread]:
         yield f"Not imported: {_listed(unread)}."
+    if found.chinese_pages:
+        yield f"Not imported, since only English pages are read: {_listed(found.chinese_pages)}."
 
 
 def _listed(names: list[str]) -> str:

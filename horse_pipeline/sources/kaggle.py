@@ -1,15 +1,14 @@
 """Kaggle's two sets of Hong Kong races, each a file of races and a file of runners joined by race_id."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.sources import names
-from horse_pipeline.sources.columns import headers, one_row_per_key, read_column, read_rows
+from horse_pipeline.sources.columns import headers, identifier, one_row_per_key, read_column, read_horses, read_rows
 from horse_pipeline.sources.tabular import ROW, Sheet
-from horse_pipeline.warehouse.schema import DIVIDENDS, HORSES, RACES, RUNNERS, Column, History, Table
+from horse_pipeline.warehouse.schema import DIVIDENDS, RACES, RUNNERS, Column, History, Table
 from horse_pipeline.warehouse.store import Kind
 
 
@@ -20,7 +19,7 @@ def _numbered(prefix: str, count: int) -> list[str]:
 SECTIONS = 6
 GDALEY_POOLS = {"WIN": 2, "PLACE": 4}
 GDALEY_CLASSES = {6: "Griffin", 11: "Group 1", 12: "Group 2", 13: "Group 3"} | {n: f"Class {n}" for n in range(1, 6)}
-GDALEY_NO_VALUE = r"^\s*999([.,]0*)?\s*$"
+GDALEY_NO_VALUE = 999
 SEXES = ("Gelding", "Horse", "Colt", "Mare", "Filly", "Rig")
 
 OWN_COLUMNS = (
@@ -58,22 +57,36 @@ class KaggleSet:
                 f"{sheets[0].source}: Kaggle's {self.name} set is two files, {' and '.join(self.files)}. "
                 "Import a folder that holds one of each."
             )
-        return self.read(found[0][0], found[1][0])
+        (races,), (runners,) = found
+        if runners.cells.is_empty():
+            raise UserError(f"{runners.source}: it has a header and no rows to import.")
+        return self.read(races, _dated(runners, races))
 
 
-def _spaced(sheet: Sheet, columns: Iterable[str]) -> pl.Series:
+def _numbers(sheet: Sheet, name: str, dtype: type[pl.DataType] = pl.Float64) -> pl.Series:
+    return read_column(sheet, name, Column(name, dtype, "A number that is checked later", bounds=(0, 9999)))
+
+
+def _sections(sheet: Sheet, prefix: str, dtype: type[pl.DataType]) -> pl.Expr:
     """One section a column, as one text."""
-    numbers = [read_column(sheet, name, Column(name, pl.String, "One section")) for name in columns]
-    return pl.select(pl.concat_str(numbers, separator=" ", ignore_nulls=True)).to_series()
+    numbers = [_numbers(sheet, name, dtype) for name in _numbered(prefix, SECTIONS)]
+    is_whole = pl.all_horizontal(number.ne_missing(GDALEY_NO_VALUE) for number in numbers)
+    return pl.when(is_whole).then(pl.concat_str(numbers, separator=" ", ignore_nulls=True))
+
+
+def _with_race_id(sheet: Sheet) -> pl.DataFrame:
+    return sheet.cells.with_columns(read_column(sheet, "race_id", Column("race_id", pl.String, "Id"), identifier))
 
 
 def _dated(runners: Sheet, races: Sheet) -> Sheet:
     """The runners with the date and number of their race."""
     races.require(*RACES.key)
-    race_id = pl.col("race_id").str.strip_chars()
-    keys = races.cells.select(race_id, *RACES.key, ROW).unique(["race_id", *RACES.key], keep="first").sort(ROW)
-    races.refuse(keys.filter(~race_id.is_first_distinct()), "race_id", "another race has the same id")
-    cells = runners.cells.with_columns(race_id).join(keys.drop(ROW), on="race_id", how="left", maintain_order="left")
+    keys = _with_race_id(races).select("race_id", *(read_column(races, name).cast(str) for name in RACES.key), ROW)
+    races.require_values(keys, "race_id", *RACES.key)
+    keys = keys.unique(["race_id", *RACES.key], keep="first").sort(ROW)
+    races.refuse(keys.filter(~pl.col("race_id").is_first_distinct()), "race_id", "another race has the same id")
+    cells = _with_race_id(runners).drop(RACES.key, strict=False)
+    cells = cells.join(keys.drop(ROW), on="race_id", how="left", maintain_order="left")
     runners.refuse(cells.filter(pl.col("date").is_null()), "race_id", f"there is no such race in {races.source}")
     return replace(runners, cells=cells, headers=runners.headers | {name: name for name in RACES.key})
 
@@ -86,14 +99,14 @@ def _lantanacamara(races: Sheet, runners: Sheet) -> History:
     races = races.also(surface="track", course="track", going="track_condition")
     races = races.rewritten(season_race_no=pl.col("race_id").str.extract("-([0-9]+)"))
     race_rows = _table(races, RACES)
-    runners = _dated(runners, races).also(lengths_behind="length_behind_winner")
-    runners = runners.rewritten(running_positions=_spaced(runners, _numbered("running_position_", SECTIONS)))
+    runners = runners.also(lengths_behind="length_behind_winner")
+    runners = runners.rewritten(running_positions=_sections(runners, "running_position_", pl.Int32))
     # Two withdrawn horses have no code in place of a placing.
     is_unplaced = pl.all_horizontal(pl.col("status", "draw", "finish_time_s").is_null())
     runner_rows = _table(runners, RUNNERS).with_columns(
         status=pl.when(is_unplaced).then(pl.lit("W")).otherwise("status")
     )
-    return History.of(races=race_rows, runners=runner_rows, horses=_table(runners, HORSES))
+    return History.of(races=race_rows, runners=runner_rows, horses=read_horses(runners))
 
 
 def _gdaley(races: Sheet, runners: Sheet) -> History:
@@ -110,26 +123,20 @@ def _gdaley(races: Sheet, runners: Sheet) -> History:
     )
     race_rows = _table(races, RACES)
 
-    runners = _dated(runners, races).also(place="result", jockey="jockey_id", trainer="trainer_id")
+    runners = runners.also(place="result", jockey="jockey_id", trainer="trainer_id")
     runners = runners.also(origin="horse_country", sex="horse_type")
-    times = [name for name in _numbered("time", SECTIONS) if runners.has(name)]
-    has_all_times = ~pl.any_horizontal(False, *(pl.col(name).str.contains(GDALEY_NO_VALUE) for name in times))
-    runners.require("lengths_behind", "body_weight_lb")
+    behind, weight = _numbers(runners, "lengths_behind"), _numbers(runners, "body_weight_lb")
     runners = runners.rewritten(
-        running_positions=_spaced(runners, _numbered("position_sec", SECTIONS)),
-        sectional_times_s=pl.when(has_all_times).then(_spaced(runners, times)),
-        lengths_behind=pl.col("lengths_behind").str.replace(GDALEY_NO_VALUE, ""),
+        running_positions=_sections(runners, "position_sec", pl.Int32),
+        sectional_times_s=_sections(runners, "time", pl.Float64),
+        lengths_behind=pl.when(behind != GDALEY_NO_VALUE).then(behind.cast(str)),
         # A weight with a fraction is an average that stands in for a missing one.
-        body_weight_lb=pl.when(~pl.col("body_weight_lb").str.contains("[.][0-9]?[1-9]|,[0-9]{4}")).then(
-            "body_weight_lb"
-        ),
+        body_weight_lb=pl.when(weight % 1 == 0).then(weight.cast(str)),
         # Some horses have their colour here.
-        sex=pl.when(pl.col("sex").str.strip_chars().str.to_titlecase().is_in(SEXES)).then("sex"),
+        sex=pl.when(read_column(runners, "sex").is_in(SEXES)).then("sex"),
     )
-    horses = read_rows(runners, HORSES).group_by("horse_id").agg(pl.col("origin", "sex").drop_nulls().last())
-    return History.of(
-        races=race_rows, runners=_table(runners, RUNNERS), horses=horses, dividends=_gdaley_dividends(races)
-    )
+    horses, dividends = read_horses(runners), _gdaley_dividends(races)
+    return History.of(races=race_rows, runners=_table(runners, RUNNERS), horses=horses, dividends=dividends)
 
 
 def _gdaley_dividends(races: Sheet) -> pl.DataFrame:
@@ -138,7 +145,7 @@ def _gdaley_dividends(races: Sheet) -> pl.DataFrame:
         for number in range(1, count + 1):
             column = f"{pool.lower()}_{{}}{number}"
             sheet = races.also(combination=column.format("combination"), dividend_hkd=column.format("dividend"))
-            cells = sheet.cells.filter(~pl.col("combination").str.strip_chars().str.to_uppercase().is_in(names.BLANKS))
+            cells = sheet.cells.filter(read_column(sheet, "combination").is_not_null())
             paid.append(read_rows(replace(sheet, cells=cells).rewritten(pool=pl.lit(pool)), DIVIDENDS))
     return one_row_per_key(pl.concat(paid), DIVIDENDS.key)
 

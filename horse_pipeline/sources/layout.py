@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.sources.columns import HEADERS, one_row_per_key, read_rows
+from horse_pipeline.sources.columns import HEADERS, one_row_per_key, read_horses, read_rows
 from horse_pipeline.sources.tabular import SUFFIXES, Sheet, read_sheets, require_within
 from horse_pipeline.warehouse.merge import completed, one_spelling
 from horse_pipeline.warehouse.schema import DIVIDENDS, HORSES, RACES, RUNNERS, TABLES, WEATHER, History, Table
@@ -45,7 +45,7 @@ def tables_in(sheet: Sheet) -> list[Table]:
             return [table]
     tables = [table for table in (RACES, RUNNERS, HORSES) if gives(table)]
     # A file named for a table is held to it, so that a misspelt key is an error and not a file passed over.
-    named = TABLES.get(re.split(r"[.]", re.split(r"[/\\]|, sheet ", sheet.source)[-1])[0].lower())
+    named = TABLES.get(re.split(r"[/\\]|, sheet ", sheet.source)[-1].partition(".")[0].lower())
     if named and named not in tables:
         sheet.require(*named.key)
         tables.append(named)
@@ -54,11 +54,16 @@ def tables_in(sheet: Sheet) -> list[Table]:
     return tables
 
 
+def usable(sheet: Sheet) -> Sheet:
+    """Beside a run, an age with no date of its own may be of race day or of the day it was copied."""
+    return sheet.without("age") if sheet.has("date") and not sheet.has("age_seen_on") else sheet
+
+
 def history_of(sheets: Iterable[Sheet]) -> History:
     parts: dict[str, list[pl.DataFrame]] = {}
-    for sheet in sheets:
+    for sheet in map(usable, sheets):
         for table in tables_in(sheet):
-            parts.setdefault(table.name, []).append(read_rows(sheet, table))
+            parts.setdefault(table.name, []).append(read_horses(sheet) if table is HORSES else read_rows(sheet, table))
     tables = {name: one_row_per_key(pl.concat(rows), TABLES[name].key) for name, rows in parts.items()}
     history = completed(History.of(**tables))
     return replace(history, runners=one_spelling(history.runners))

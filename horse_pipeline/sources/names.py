@@ -4,11 +4,12 @@ Each function takes one cell's text, in any letter case and spacing, and raises 
 """
 
 import re
+import unicodedata
 from datetime import time
 
 from horse_pipeline.warehouse.schema import FINISHED, LOSING_STATUSES, POOLS, VOID, WITHDRAWN_STATUSES
 
-BLANKS = ("", "-", "--", "---", "NA", "N/A", "#N/A", "NAN", "NULL", "NONE", "\\N", "\N{EN DASH}", "\N{EM DASH}")
+BLANKS = ("", "-", "--", "---", "NA", "N/A", "#N/A", "NAN", "NULL", "NONE", "\\N")
 NO_GEAR = "--"
 
 VENUES = {"SHATIN": "ST", "沙田": "ST", "HAPPYVALLEY": "HV", "跑馬地": "HV", "CONGHUA": "CH", "從化": "CH"}
@@ -30,16 +31,25 @@ GOINGS = {
     "RA": "RAIN AFFECTED",
     "NW": "NORMAL WATERING",
 }
-POOL_ALIASES = {"PLA": "PLACE", "QIN": "QUINELLA", "QPL": "QUINELLA PLACE", "FIRSTFOUR": "FIRST 4"}
+POOL_ALIASES = {"PLA": "PLACE", "QIN": "QUINELLA", "QPL": "QUINELLA PLACE", "FCT": "FORECAST", "TRI": "TRIO"}
+POOL_ALIASES |= {"TCE": "TIERCE", "FF": "FIRST 4", "FIRSTFOUR": "FIRST 4", "QTT": "QUARTET"}
 UNORDERED_POOLS = ("QUINELLA", "QUINELLA PLACE", "TRIO", "FIRST 4")
-STATUSES = {status: status for status in (FINISHED, *LOSING_STATUSES, *WITHDRAWN_STATUSES, VOID)}
+STATUSES = (FINISHED, *LOSING_STATUSES, *WITHDRAWN_STATUSES, VOID)
 STATUS_ALIASES = {"SCR": "W", "SCRATCHED": "W", "WITHDRAWN": "W", "WD": "W", "DQ": "DISQ", "DISQUALIFIED": "DISQ"}
 SHORT_MARGINS = {"NOSE": 0.05, "NSE": 0.05, "SH": 0.1, "HD": 0.2, "N": 0.3, "NK": 0.3, "DH": 0.0}
-FRACTIONS = {"¼": " 1/4", "½": " 1/2", "¾": " 3/4"}
+TYPOGRAPHY = str.maketrans(
+    {"¼": " 1/4", "½": " 1/2", "¾": " 3/4"}
+    | dict.fromkeys("\N{LEFT SINGLE QUOTATION MARK}\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    | dict.fromkeys("\N{LEFT DOUBLE QUOTATION MARK}\N{RIGHT DOUBLE QUOTATION MARK}", '"')
+    | dict.fromkeys("\N{EN DASH}\N{EM DASH}\N{MINUS SIGN}", "-")
+    | dict.fromkeys("\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}\N{LEFT-TO-RIGHT MARK}\N{SOFT HYPHEN}", "")
+)
 
 
 def tidy(text: str) -> str:
-    """The text with single spaces, and none at its ends."""
+    """The text as a plain keyboard types it, with single spaces and none at its ends."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text.translate(TYPOGRAPHY))
     return " ".join(text.split())
 
 
@@ -53,7 +63,7 @@ def is_blank(text: str) -> bool:
 
 def squeezed(text: str) -> str:
     """Only the letters and digits, in capitals: what is left to tell two labels apart."""
-    return re.sub(r"[\W_]", "", text.upper())
+    return re.sub(r"[\W_]", "", upper(text))
 
 
 def venue(text: str) -> str:
@@ -80,7 +90,7 @@ def race_class(text: str) -> str:
 
 def rating_band(text: str) -> str:
     """`(060 - 040)` is 60-40."""
-    band = re.sub(r"[\s()]", "", text).replace("\N{EN DASH}", "-")
+    band = re.sub(r"[ ()]", "", tidy(text))
     if not re.fullmatch(r"\d{1,3}(-\d{1,3}|\+)", band):
         raise ValueError("expected a band such as 60-40 or 95+")
     return re.sub(r"\b0+(?=\d)", "", band)
@@ -105,15 +115,15 @@ def course(text: str) -> str | None:
 
 def going(text: str) -> str:
     """`Good to Firm` and `G/F` are GOOD TO FIRM. A going not known here is kept."""
-    return GOINGS.get(squeezed(text), upper(re.sub("[-_]", " ", text)))
+    return GOINGS.get(squeezed(text), upper(re.sub("[-_.]", " ", tidy(text))))
 
 
 def placing(text: str) -> tuple[str, int | None]:
     """The status and place: `3 DH` is (FINISHED, 3) and `WV-A` is (WV-A, None)."""
-    word = upper(text)
+    word = upper(text).removesuffix(".")
     if found := re.fullmatch(r"(?:= ?|DH ?)?(\d{1,2})(?:[.,]0*|ST|ND|RD|TH)? ?(?:DH|\(DH\)|=)?", word):
         return FINISHED, int(found[1])
-    if code := (STATUSES | STATUS_ALIASES).get(word):
+    if (code := STATUS_ALIASES.get(word, word)) in STATUSES:
         return code, None
     raise ValueError(f"expected a place such as 3 or 3 DH, or one of {', '.join(STATUSES)}")
 
@@ -124,7 +134,7 @@ def margin(text: str) -> float | None:
     None for a dash, which only the place can interpret, and for margins too long to be measured (`ML`, `TO`).
     A horse placed behind one that it beat to the line (`+SH`, `-SH`) is 0 behind.
     """
-    word = upper(text.translate(str.maketrans(FRACTIONS)))
+    word = upper(text)
     if is_blank(word) or word in ("ML", "TO"):
         return None
     size = word.lstrip("+-")
@@ -151,8 +161,6 @@ def seconds(text: str) -> float:
 
 def sectional_times(text: str) -> str:
     """Seconds to two decimals, with a space between sections."""
-    if re.fullmatch(r"\d\d\.\d\d( \d\d\.\d\d)*", text):
-        return text
     return " ".join(f"{seconds(part):.2f}" for part in re.split(r",? |[;/|]", tidy(text)) if part)
 
 

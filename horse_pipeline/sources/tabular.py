@@ -1,4 +1,4 @@
-"""Reads any table that people save (CSV in its dialects, gzip, xlsx, Parquet) as text, remembering each row's number."""
+"""Reads any table that people save (CSV in its dialects, gzip, xlsx, Parquet) as text, with each row's number."""
 
 import csv
 import gzip
@@ -8,8 +8,9 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -26,6 +27,7 @@ MAX_TITLE_ROWS = 30
 ROW = "row"
 SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".xlsm", ".xls", ".parquet")
 DELIMITERS = ",;\t|"
+FORMULA_ERROR = "#ERROR!"
 CELL_BREAK = "\x00"
 """Stands between the cells of a row while it is held as one string."""
 
@@ -48,6 +50,8 @@ class Sheet:
         return all(column in self.headers for column in columns)
 
     def require(self, *columns: str) -> None:
+        if not (self.headers or self.ignored):
+            raise UserError(f"{self.source}: it is empty.")
         if missing := [column for column in columns if not self.has(column)]:
             found = ", ".join([*self.headers.values(), *self.ignored])[:300]
             raise UserError(f"{self.source}: there is no column {' or '.join(missing)}. Its header row has: {found}.")
@@ -67,6 +71,12 @@ class Sheet:
         return replace(
             self, cells=self.cells.with_columns(**texts), headers={name: name for name in texts} | self.headers
         )
+
+    def without(self, *columns: str) -> "Sheet":
+        """The sheet as if these columns were not known."""
+        kept = {name: text for name, text in self.headers.items() if name not in columns}
+        dropped = (text for name, text in self.headers.items() if name in columns)
+        return replace(self, headers=kept, ignored=(*dropped, *self.ignored))
 
     def error(self, row: int, column: str, cause: str) -> UserError:
         return UserError(f"{self.source}, row {row}, column {self.headers.get(column, column)}: {cause}.")
@@ -164,7 +174,7 @@ def _body(rows: pl.DataFrame, header: list[str | None]) -> pl.DataFrame:
     rows = rows.with_columns(line=line)
     header_line = pl.DataFrame({"cells": [header]}).select(line).item()
     rows = rows.filter(pl.col("line") != "", pl.col("line").str.strip_prefix("\ufeff") != header_line)
-    is_note = ~pl.col("line").str.contains(CELL_BREAK, literal=True) & pl.col("line").str.contains(r"\p{L}{3}")
+    is_note = ~pl.col("line").str.contains(CELL_BREAK, literal=True) & pl.col("line").str.contains(r"\p{L}{3}|```")
     return rows.filter(~is_note.cum_min(reverse=True) | is_note.all()).drop("line")
 
 
@@ -188,8 +198,11 @@ def _delimited(path: Path, content: bytes, headers: Headers) -> Sheet:
     rows: list[str] = []
     try:
         delimiter = max(DELIMITERS, key=lambda mark: _best_header(path, content, mark, headers))
-        for row in csv.reader(_lines(path, content), delimiter=delimiter, skipinitialspace=True):
+        # An empty last line is a row of its own, unless an open quotation has swallowed the rest of the file.
+        for row in csv.reader(chain(_lines(path, content), ["\n"]), delimiter=delimiter, skipinitialspace=True):
             rows.append(CELL_BREAK.join(row))
+        if rows.pop():
+            raise csv.Error("the file ends inside it")
     except csv.Error as error:
         raise UserError(f"{path}, row {len(rows) + 1}: a quotation mark is not closed ({error}).") from error
     cells = pl.Series(rows, dtype=pl.String).str.split(CELL_BREAK)
@@ -224,8 +237,19 @@ def _workbook(path: Path, content: bytes, headers: Headers, max_bytes: int) -> I
     for name in book.sheet_names:
         sheet = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
         if sheet.width and sheet.visible == "visible":
-            rows = sheet.to_polars().select(pl.concat_list(pl.all().fill_null(""))).to_series()
-            yield _sheet(f"{path}, sheet {name}" if len(book.sheet_names) > 1 else str(path), rows, headers)
+            rows = _with_error_marks(*sheet.to_arrow_with_errors()).select(pl.concat_list(pl.all().fill_null("")))
+            source = f"{path}, sheet {name}" if len(book.sheet_names) > 1 else str(path)
+            yield _sheet(source, rows.to_series(), headers)
+
+
+def _with_error_marks(batch: Any, faults: Any) -> pl.DataFrame:
+    """A formula's error must not pass for an empty cell. #N/A, which is how a spreadsheet says unknown, may."""
+    cells = pl.DataFrame(batch).cast(pl.String)
+    rows_by_column: dict[int, list[int]] = {}
+    for fault in faults.errors if faults else ():
+        if "Error(NA)" not in fault.detail:
+            rows_by_column.setdefault(fault.position[1], []).append(fault.position[0])
+    return cells.with_columns(cells.to_series(at).scatter(rows, FORMULA_ERROR) for at, rows in rows_by_column.items())
 
 
 def _extent(xml: bytes) -> tuple[int, int]:
@@ -249,6 +273,9 @@ def _parquet(path: Path, content: bytes, headers: Headers, max_bytes: int) -> Sh
     unpacked = sum(file.metadata.row_group(group).total_byte_size for group in range(file.num_row_groups))
     require_within(path, unpacked, max_bytes, "bytes once unpacked")
     frame = pl.read_parquet(content)
+    # Parquet stores a repeated text once, so its own count of bytes says too little.
+    lengths = frame.select(pl.col(pl.String).str.len_bytes().cast(pl.Int64).sum())
+    require_within(path, sum(column.item() for column in lengths), max_bytes, "bytes once unpacked")
 
     def text(name: str) -> pl.Expr:
         column = pl.nth(frame.columns.index(name))

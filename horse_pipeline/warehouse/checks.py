@@ -24,6 +24,7 @@ POOL_SIZES = {"WIN": 1, "PLACE": 1, "QUINELLA": 2, "QUINELLA PLACE": 2, "FORECAS
 POOL_SIZES |= {"TRIO": 3, "TIERCE": 3, "FIRST 4": 4, "QUARTET": 4}
 
 PLACE = pl.col("place")
+SKIPS_NO_PLACE = (PLACE.rank("dense") == PLACE).all()
 
 
 @dataclass(frozen=True)
@@ -96,14 +97,13 @@ def _unique_in_field(column: str) -> pl.Expr:
 def _misplaced() -> pl.Expr:
     """The real results include one race that skips no place after a shared one, and one that lacks a finisher."""
     skipped = PLACE - PLACE.rank("min").cast(pl.Int32)
-    skips_none = (PLACE == PLACE.rank("dense")).all()
-    return ((~skipped.is_between(0, 1) & ~skips_none) | ((PLACE == PLACE.min()) & (PLACE > 1))).over(RACE_KEY)
+    return (~skipped.is_between(0, 1) & ~SKIPS_NO_PLACE).over(RACE_KEY)
 
 
 def _false_dead_heat() -> pl.Expr:
     time = pl.col("finish_time_s")
     is_apart = (time.max() - time.min() > DEAD_HEAT_TOLERANCE_S).over(*RACE_KEY, "place")
-    return PLACE.is_not_null() & is_apart & (PLACE != PLACE.rank("dense")).any().over(RACE_KEY)
+    return PLACE.is_not_null() & is_apart & ~SKIPS_NO_PLACE.over(RACE_KEY)
 
 
 def _results_of_cancelled_races(history: History) -> pl.DataFrame:
@@ -146,6 +146,7 @@ def _racing_rules() -> Iterator[Rule]:
         ("dead_heats", "Horses in a dead heat have the same time", _false_dead_heat(), "place", "finish_time_s"),
     ):
         yield _broken_where("runners", name, meaning, is_wrong, *shown)
+    yield _broken_where("dividends", "amounts", "Each dividend has an amount", pl.col("dividend_hkd").is_null())
     size = pl.col("pool").replace_strict(POOL_SIZES, default=None, return_dtype=pl.Int64)
     combination = pl.col("combination")
     yield _broken_where(

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from horse_pipeline.errors import UserError
 from horse_pipeline.seasons import now
 from horse_pipeline.warehouse.schema import (
     DIVIDENDS,
@@ -35,7 +36,7 @@ def merge(old: History, new: History) -> History:
         races=races,
         runners=one_spelling(runners),
         horses=_merge_horses(old.horses, new.horses, runners),
-        dividends=_merge_dividends(old.dividends, new),
+        dividends=_merge_dividends(old, new),
         weather=_merge_weather(old.weather, new.weather),
     )
 
@@ -135,7 +136,7 @@ def _without_contradicted(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     """The stored runners, less the values that cannot stand beside a corrected status or rider."""
     before = old.select(*RUNNER_KEY, old_status="status", old_jockey="jockey")
     both = new.join(before, on=RUNNER_KEY)
-    changed = both.filter(STATUS != pl.col("old_status"))
+    changed = both.filter(pl.col("old_status") != STATUS)
     old = _cleared(old, ["place", "lengths_behind"], changed.filter(STATUS != FINISHED))
     old = _cleared(old, ["finish_time_s"], changed.filter(~STATUS.is_in([FINISHED, "DISQ"])))
     old = _cleared(old, OUTCOMES, changed.filter(~HAS_RUN))
@@ -162,13 +163,27 @@ def _merge_horses(old: pl.DataFrame, new: pl.DataFrame, runners: pl.DataFrame) -
     return pl.concat([horses, HORSES.conform(unlisted)])
 
 
-def _merge_dividends(old: pl.DataFrame, new: History) -> pl.DataFrame:
-    """A pool given with another combination, or together with its race's result, replaces the stored pool."""
-    other_combinations = _except(new.dividends, old, list(DIVIDENDS.key))
-    with_result = _among(new.dividends, _races_with(new.runners, HAS_RUN))
-    left_out = _except(old, new.dividends, list(DIVIDENDS.key))
-    replaced = _among(left_out, pl.concat([other_combinations, with_result]), [*RACE_KEY, "pool"])
-    return overlay(DIVIDENDS, _except(old, replaced, list(DIVIDENDS.key)), new.dividends)
+def _merge_dividends(old: History, new: History) -> pl.DataFrame:
+    """A pool given with another combination, or together with its race's whole result, replaces the stored pool."""
+    key, pool = list(DIVIDENDS.key), [*RACE_KEY, "pool"]
+    left_out = _among(_except(old.dividends, new.dividends, key), new.dividends, pool)
+    if left_out.height:
+        results = _except(_races_with(new.runners, HAS_RUN), _with_fewer(new.runners, old.runners.filter(HAS_RUN)))
+        altered = _among(left_out, _except(new.dividends, old.dividends, key), pool)
+        doubtful = _among(_except(altered, results), _with_fewer(new.dividends, old.dividends, pool), pool)
+        for day, race_no, name in doubtful.select(pool).head(1).rows():
+            raise UserError(
+                f"The {name} dividends given for race {race_no} of {day} have a new combination and leave out stored "
+                "ones, so there is no telling which it replaces. Give all the dividends of that pool."
+            )
+        left_out = pl.concat([altered, _among(left_out, results)])
+    return overlay(DIVIDENDS, _except(old.dividends, left_out, key), new.dividends)
+
+
+def _with_fewer(rows: pl.DataFrame, others: pl.DataFrame, key: list[str] = RACE_KEY) -> pl.DataFrame:
+    """The keys that have some rows, but fewer than in `others`."""
+    counts = rows.group_by(key).len().join(others.group_by(key).len(), on=key)
+    return counts.filter(pl.col("len") < pl.col("len_right")).select(key)
 
 
 def _merge_weather(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
