@@ -7,11 +7,9 @@ import polars as pl
 
 from horse_pipeline.features.odds import CHANCE
 from horse_pipeline.features.past import Past
-from horse_pipeline.features.scales import CLASS_LEVEL, FIELD_SIZE, centred
+from horse_pipeline.features.scales import CLASS_LEVEL, FIELD_SIZE
+from horse_pipeline.racing import SECONDS_PER_LENGTH, TRACK, centred
 from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY
-
-SECONDS_A_LENGTH = 0.16
-TRACK = ["venue", "surface", "distance_m"]
 
 
 def _race(value: pl.Expr) -> pl.Expr:
@@ -28,7 +26,7 @@ def _numbers(name: str) -> pl.Expr:
 
 
 _BEHIND_S = pl.coalesce(
-    pl.col("finish_time_s") - _race(pl.col("finish_time_s").min()), pl.col("lengths_behind") * SECONDS_A_LENGTH
+    pl.col("finish_time_s") - _race(pl.col("finish_time_s").min()), pl.col("lengths_behind") * SECONDS_PER_LENGTH
 )
 _BEATEN = _BEHIND_S * (1200 / pl.col("distance_m").fill_null(1200)).sqrt()
 MARGIN = centred(-(1 + _BEATEN).log())

@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numba import njit
 
-from horse_pipeline.ratings.runs import Runs, ranked_rows
+from horse_pipeline.ratings.runs import NO_RESULT, Runs
 
 START = 1500.0
 K = math.pi / math.sqrt(3)
@@ -62,7 +62,8 @@ def replay(runs: Runs, p: Parameters) -> Replay:
     noise = np.empty(size)
 
     for race in range(len(runs.starts) - 1):
-        for row in range(runs.starts[race], runs.starts[race + 1]):
+        start, stop = runs.starts[race], runs.starts[race + 1]
+        for row in range(start, stop):
             horse = runs.horse[row]
             n = races[horse]
             weight = p.weight_limit * (p.first_race_weight if n == 0 else p.second_race_weight if n == 1 else 1.0)
@@ -71,7 +72,7 @@ def replay(runs: Runs, p: Parameters) -> Replay:
             out.rating_before[row] = rating[horse]
             out.variance_before[row] = variance[horse] + weight * p.deviation_limit**2 + p.variance_per_day * rest
 
-        rows = ranked_rows(runs.place, runs.starts[race], runs.starts[race + 1])
+        rows = start + np.flatnonzero(runs.place[start:stop] != NO_RESULT)
         _performances(rows, runs.place, noise, p.tie_weight, out)
 
         for row in rows:

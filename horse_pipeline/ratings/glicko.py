@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numba import njit
 
-from horse_pipeline.ratings.runs import Runs, ranked_rows
+from horse_pipeline.ratings.runs import NO_RESULT, Runs
 
 START = 1500.0
 Q = math.log(10) / 400
@@ -54,11 +54,12 @@ def _replay(runs: Runs, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
     last_day = np.full(runs.horses, runs.day[0] if len(runs.day) else 0)
     rating_before, variance_before = np.empty(len(runs.horse)), np.empty(len(runs.horse))
     for race in range(len(runs.starts) - 1):
-        for row in range(runs.starts[race], runs.starts[race + 1]):
+        start, stop = runs.starts[race], runs.starts[race + 1]
+        for row in range(start, stop):
             horse = runs.horse[row]
             drift = p.variance_per_race + p.variance_per_day * (runs.day[row] - last_day[horse])
             rating_before[row], variance_before[row] = rating[horse], min(variance[horse] + drift, ceiling)
-        rows = ranked_rows(runs.place, runs.starts[race], runs.starts[race + 1])
+        rows = start + np.flatnonzero(runs.place[start:stop] != NO_RESULT)
         new_rating, new_variance = update(rating_before[rows], variance_before[rows], runs.place[rows])
         for i, row in enumerate(rows):
             horse = runs.horse[row]

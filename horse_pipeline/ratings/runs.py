@@ -4,7 +4,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from numba.extending import register_jitable
 
 from horse_pipeline.errors import UserError
 from horse_pipeline.warehouse.schema import HAS_RUN
@@ -30,11 +29,12 @@ class Runs(NamedTuple):
             raise UserError("Ratings need races in the order they were run. Sort the rows by date and race_no.")
         place = pl.when(HAS_RUN).then(pl.col("place").fill_null(UNPLACED)).otherwise(NO_RESULT).cast(pl.Int64)
         horse = codes(fields["horse_id"])
+        starts = np.append(np.flatnonzero(step), len(day))
         return cls(
-            starts=np.append(np.flatnonzero(step), len(day)),
+            starts=starts,
             horse=horse,
             day=day,
-            place=fields.select(place).to_series().to_numpy(writable=True),
+            place=_ranked(fields.select(place).to_series().to_numpy(), starts),
             horses=int(horse.max(initial=-1)) + 1,
         )
 
@@ -45,11 +45,8 @@ def codes(names: pl.Series) -> np.ndarray:
     return names.cast(known).to_physical().cast(pl.Int64).fill_null(-1).to_numpy(writable=True)
 
 
-@register_jitable
-def ranked_rows(place: np.ndarray, start: int, stop: int) -> np.ndarray:
-    """The rows of a race that have a result; none if they all tie, since that orders nobody."""
-    rows = start + np.flatnonzero(place[start:stop] != NO_RESULT)
-    for row in rows:
-        if place[row] != place[rows[0]]:
-            return rows
-    return rows[:0]
+def _ranked(place: np.ndarray, starts: np.ndarray) -> np.ndarray:
+    """The places, with no result for a race in which all tie, since that orders nobody."""
+    best = np.minimum.reduceat(np.where(place == NO_RESULT, UNPLACED, place), starts[:-1])
+    is_ordered = best < np.maximum.reduceat(place, starts[:-1])
+    return np.where(np.repeat(is_ordered, np.diff(starts)), place, NO_RESULT)

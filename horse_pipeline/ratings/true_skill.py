@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 import trueskill
 
-from horse_pipeline.ratings.runs import Runs, ranked_rows
+from horse_pipeline.ratings.runs import NO_RESULT, Runs
 
 START = 25.0
 TOLERANCE = 0.1
@@ -49,7 +49,7 @@ def rate(runs: Runs, p: Parameters) -> dict[str, np.ndarray]:
         drift = p.variance_per_race + p.variance_per_day * (runs.day[start] - last_day[horses])
         rating_before[start:stop] = rating[horses]
         deviation_before[start:stop] = np.sqrt(np.minimum(variance[horses] + drift, ceiling))
-        rows = ranked_rows(runs.place, start, stop)
+        rows = start + np.flatnonzero(runs.place[start:stop] != NO_RESULT)
         if len(rows):
             beliefs = zip(rating_before[rows].tolist(), deviation_before[rows].tolist(), strict=True)
             teams = [(trueskill.Rating(*belief),) for belief in beliefs]

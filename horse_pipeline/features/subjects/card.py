@@ -3,8 +3,9 @@
 import polars as pl
 
 from horse_pipeline.features.past import Features, Past
-from horse_pipeline.features.scales import CLASS_LEVEL, FIELD_SIZE, GOING_SOFTNESS, centred
+from horse_pipeline.features.scales import CLASS_LEVEL, FIELD_SIZE, GOING_SOFTNESS
 from horse_pipeline.features.weather import READINGS
+from horse_pipeline.racing import centred
 from horse_pipeline.seasons import FIRST_MONTH, SEASON
 
 GOING = pl.col("going").fill_null("GOOD")

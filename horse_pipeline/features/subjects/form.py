@@ -3,7 +3,8 @@
 import polars as pl
 
 from horse_pipeline.features.past import Features, Past, named
-from horse_pipeline.features.scales import CLASS_LEVEL, GOING_SOFTNESS, centred
+from horse_pipeline.features.scales import CLASS_LEVEL, GOING_SOFTNESS
+from horse_pipeline.racing import centred
 from horse_pipeline.warehouse.schema import RACE_KEY
 
 HORSE = ["horse_id"]

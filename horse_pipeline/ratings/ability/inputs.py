@@ -1,4 +1,7 @@
-"""What the filter reads: each runner's card and past, and apart from those, how its race turned out."""
+"""What the filter reads: each runner's card and past, and apart from those, how its race turned out.
+
+The day's body weights and going are not read, so a card that lacks them is rated as its race will be.
+"""
 
 from typing import NamedTuple
 
@@ -6,25 +9,28 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtri
 
-from horse_pipeline.ratings.ability.effects import EFFECTS, TRACK, WIDTH
+from horse_pipeline.racing import SECONDS_PER_LENGTH, centred, class_level
+from horse_pipeline.ratings.ability.effects import EFFECTS
 from horse_pipeline.ratings.runs import Runs, codes
 from horse_pipeline.warehouse.schema import FINISHED, HAS_RUN, RACE_KEY
 
-TYPICAL_RATING = 52
-CLASS_TOPS = {"Class 5": 40, "Class 4": 60, "Class 3": 80, "Class 2": 100, "Class 1": 115, "Griffin": 50}
-CLASS_TOPS |= {"4 Year Olds": 90, "Group 3": 118, "Group 2": 118, "Group 1": 120}
-SECONDS_PER_LENGTH = 0.16
-REMEMBERED = ("date", "jockey", "trainer", "place", "distance_m", "body_weight_lb", "official_rating", "class_level")
+DEBUT_MARK = 52
+"""The official rating of an unraced import, and the zero of the filter's scale."""
+TOP_ABOVE_TYPICAL = 9
+"""Rating points from a class's typical runner to its upper limit."""
+CLASS_STEP = 8
+"""A change of more than this many points in the upper limit is a change of class."""
+MIDDLE_DISTANCE_M = 1400
 
 
 class Inputs(NamedTuple):
     runs: Runs
-    card: np.ndarray
-    """A record for each runner, of what is known before its race day."""
-    result: np.ndarray
-    """A record for each runner, of what is known afterwards; NaN where it is not."""
+    card: dict[str, np.ndarray]
+    """What is known of each runner before its race day."""
+    result: dict[str, np.ndarray]
+    """What is known afterwards; NaN where it is not."""
     unknown: np.ndarray
-    """(runner, effect): which shared unknown it meets. The first is the one for none."""
+    """(runner, effect): which shared unknown it meets."""
     amount: np.ndarray
     effect_of: np.ndarray
     """The effect that each unknown belongs to."""
@@ -32,151 +38,107 @@ class Inputs(NamedTuple):
 
 def prepare(fields: pl.DataFrame) -> Inputs:
     runs = Runs.of(fields)
-    rows = _with_past(_with_handicap(fields.with_columns(horse=runs.horse)))
-    unknown, effect_of = np.zeros((len(rows), len(EFFECTS)), np.int32), [0]
-    for i, effect in enumerate(EFFECTS):
-        parts = [pl.col(part) if isinstance(part, str) else part for part in effect.key]
-        code = codes(rows.select(pl.concat_str(parts, separator="|")).to_series())
-        unknown[:, i] = np.where(code < 0, 0, len(effect_of) + code)
-        effect_of += [i] * (code.max(initial=-1) + 1)
-    amounts = rows.with_columns(**{f"amount_{i}": effect.amount for i, effect in enumerate(EFFECTS)})
-    amount = amounts.select("^amount_.*$").fill_null(0).to_numpy(order="c") * (unknown > 0)
-    return Inputs(runs, _card(rows), _result(rows), unknown, amount, np.array(effect_of))
-
-
-def _with_handicap(rows: pl.DataFrame) -> pl.DataFrame:
-    """Add the official rating, or where there is none, what the class and the weights imply."""
-    band_top = pl.col("rating_band").str.extract(r"^(\d+)-\d").cast(pl.Float64)
-    class_top = pl.col("race_class").replace_strict(CLASS_TOPS, default=None, return_dtype=pl.Float64)
-    # Numbers follow the allotted weights, so a heavier horse further down the card shows a rider's claim.
-    allotted = pl.col("carried_weight_lb").cum_max(reverse=True).over(RACE_KEY, order_by="horse_no")
-    rows = rows.with_columns(class_level=pl.coalesce(band_top, class_top), allotted=allotted)
-    implied = pl.col("class_level") - 1 - (pl.col("allotted").max().over(RACE_KEY) - pl.col("allotted"))
-    return rows.with_columns(mark=pl.coalesce("official_rating", implied))
+    rows = _with_past(_with_mark(fields.with_columns(horse=runs.horse, early=_position(r"^(\d+)")).with_row_index()))
+    return Inputs(runs, _arrays(_card(rows)), _arrays(_result(rows)), *_unknowns(rows))
 
 
 def _position(pattern: str) -> pl.Expr:
-    """A running position, from -1 in the lead to 1 at the rear."""
+    """A running position, from -1 in the lead to 1 at the rear; 0 if it is not known."""
     position = pl.col("running_positions").str.extract(pattern).cast(pl.Float64, strict=False)
-    return (2 * position - 1) / pl.len().over(RACE_KEY) - 1
+    return ((2 * position - 1) / pl.len().over(RACE_KEY) - 1).clip(-1, 1).fill_null(0)
+
+
+def _with_mark(rows: pl.DataFrame) -> pl.DataFrame:
+    """Add the official rating, or where there is none, what the class and the weights imply."""
+    band_top = pl.col("rating_band").str.extract(r"^(\d+)-\d").cast(pl.Float64)
+    # Numbers follow the allotted weights, so a heavier horse further down the card shows a rider's claim.
+    allotted = pl.col("carried_weight_lb").cum_max(reverse=True).over(RACE_KEY, order_by="horse_no")
+    rows = rows.with_columns(top=pl.coalesce(band_top, class_level(None) + TOP_ABOVE_TYPICAL), allotted=allotted)
+    implied = pl.col("top") - 1 - (pl.col("allotted").max().over(RACE_KEY) - pl.col("allotted"))
+    return rows.with_columns(mark=pl.coalesce("official_rating", implied))
 
 
 def _with_past(rows: pl.DataFrame) -> pl.DataFrame:
     """Add what each horse had done in the races that it started on earlier days."""
-    rows = rows.with_columns(early=_position(r"^(\d+)"))
     started = rows.filter(HAS_RUN).select(
         "horse",
-        *(pl.col(name).alias(f"previous_{name}") for name in REMEMBERED),
-        previous_rest_days=pl.col("date").diff().over("horse").dt.total_days(),
+        pl.col("index", "date", "jockey", "trainer", "place", "distance_m", "top").name.prefix("previous_"),
         debut=pl.col("date").first().over("horse"),
-        winning_mark=pl.when(pl.col("place") == 1).then("mark").forward_fill().over("horse"),
-        usual_body_weight=pl.col("body_weight_lb").ewm_mean(half_life=4, ignore_nulls=True).over("horse"),
         runs=pl.col("date").cum_count().over("horse"),
-        habitual_position=pl.col("early").fill_null(0).ewm_mean(half_life=2).over("horse"),
+        winning_mark=pl.when(pl.col("place") == 1).then("mark").forward_fill().over("horse"),
+        habitual_position=pl.col("early").ewm_mean(half_life=2).over("horse"),
     )
     rows = rows.join_asof(
         started, left_on="date", right_on="previous_date", by="horse", allow_exact_matches=False, check_sortedness=False
     )
-
-    def is_new(*columns: str) -> pl.Expr:
-        first = pl.when(HAS_RUN).then("date").min().over("horse", *columns)
-        return (first >= pl.col("date")).fill_null(True) & pl.col("previous_date").is_not_null()
-
     return rows.with_columns(
         pl.col("runs").fill_null(0),
         rest_days=(pl.col("date") - pl.col("previous_date")).dt.total_days(),
-        is_new_trip=is_new("distance_m"),
-        is_new_track=is_new("venue", "surface"),
+        is_new_trip=_is_first_try("distance_m"),
+        is_new_track=_is_first_try("venue", "surface"),
     )
 
 
-def _records(columns: pl.DataFrame) -> np.ndarray:
-    values = columns.cast(pl.Float64).to_numpy(order="c", writable=True)
-    return values.view([(name, np.float64) for name in columns.columns]).ravel()
+def _is_first_try(*columns: str) -> pl.Expr:
+    """Whether a horse that has raced has never done so under today's value of these columns."""
+    first = pl.when(HAS_RUN).then("date").min().over("horse", *columns)
+    return (first >= pl.col("date")).fill_null(True) & pl.col("previous_date").is_not_null()
 
 
-def _card(rows: pl.DataFrame) -> np.ndarray:
-    weight = pl.col("carried_weight_lb")
-    trip = (pl.col("distance_m") / 1400).log()
-    moved = pl.col("official_rating") - pl.col("previous_official_rating")
-    card = rows.select(
+def _card(rows: pl.DataFrame) -> pl.DataFrame:
+    zero_if_unknown = rows.select(
         "runs",
         "rest_days",
         years=(pl.col("date") - pl.col("debut")).dt.total_days() / 365,
-        mark=pl.col("mark") - TYPICAL_RATING,
-        has_mark=pl.col("mark").is_not_null(),
-        raised=moved.clip(0, 15),
-        class_up=pl.col("class_level") - pl.col("previous_class_level") > 8,
-        class_down=pl.col("class_level") - pl.col("previous_class_level") < -8,
-        new_gear=pl.col("gear").str.contains("1"),
-        is_fresh=(pl.col("rest_days") > 60).fill_null(True),
-        weight=weight - weight.mean().over(RACE_KEY),
-        body_weight=pl.col("body_weight_lb") - 1100,
+        is_down_in_class=pl.col("top") < pl.col("previous_top") - CLASS_STEP,
         is_new_stable=pl.col("trainer") != pl.col("previous_trainer"),
-        valley=(pl.col("venue") == "HV") - 0.35,
-        dirt=pl.col("surface") == "AWT",
-        straight=(pl.col("venue") == "ST") & (pl.col("distance_m") == 1000),
-        trip=trip,
-        # With `trip`, one wave over the range of distances lets a horse be best at any of them.
-        trip_cos=(9 * trip).cos(),
-        trip_sin=(9 * trip).sin(),
+        weight=centred(pl.col("carried_weight_lb")),
+        is_valley=pl.col("venue") == "HV",
+        is_dirt=pl.col("surface") == "AWT",
+        trip=(pl.col("distance_m") / MIDDLE_DISTANCE_M).log(),
     )
-    return _records(card.cast(pl.Float64).fill_null(0))
+    known = zero_if_unknown.cast(pl.Float64).fill_null(0)
+    return known.with_columns(
+        mark=rows["mark"] - DEBUT_MARK, previous_row=rows["previous_index"].cast(int).fill_null(-1)
+    )
 
 
-def _result(rows: pl.DataFrame) -> np.ndarray:
-    def finished(column: str) -> pl.Expr:
-        return pl.when(pl.col("status") == FINISHED).then(column)
-
-    def above_median(value: str) -> pl.Expr:
-        return pl.col(value) - pl.col(value).median().over(RACE_KEY)
-
-    time, place = finished("finish_time_s"), finished("place")
+def _result(rows: pl.DataFrame) -> pl.DataFrame:
+    place, time, lengths = (
+        pl.when(pl.col("status") == FINISHED).then(name) for name in ("place", "finish_time_s", "lengths_behind")
+    )
     by_time = (time - time.min().over(RACE_KEY)) / SECONDS_PER_LENGTH
     rows = rows.with_columns(
-        behind=pl.when(place == 1).then(0).otherwise(pl.coalesce(finished("lengths_behind"), by_time, place - 1)),
-        price=pl.when(HAS_RUN).then(-pl.col("win_odds").log()),
-        closing=pl.col("sectional_times_s").str.extract(r"([\d.]+)$").cast(pl.Float64, strict=False),
+        behind=pl.when(place == 1).then(0).otherwise(pl.coalesce(lengths, by_time, place - 1)),
+        price=centred(pl.when(HAS_RUN).then(-pl.col("win_odds").log())),
         quantile=(place.rank().over(RACE_KEY) - 0.375) / (place.count().over(RACE_KEY) + 0.25),
     )
-    rows = rows.with_columns(
-        pl.col("early").fill_null(0),
-        price=pl.col("price") - pl.col("price").mean().over(RACE_KEY),
-        place_score=-pl.lit(ndtri(rows["quantile"].to_numpy())).fill_nan(None),
-        width=WIDTH.fill_null(0),
-    )
-
-    def bias(towards: str, *among: str) -> pl.Expr:
-        """How far runners like this one beat their odds, shrunk for small numbers."""
-        x = pl.col(towards)
-        return x * (x * (pl.col("place_score") - 0.5 * pl.col("price"))).sum().over(among) / ((x * x).sum().over(among) + 10)
-
-    result = rows.select(
+    rows = rows.with_columns(place_score=-pl.lit(ndtri(rows["quantile"].to_numpy())).fill_nan(None))
+    early, beat_odds = pl.col("early"), pl.col("place_score") - 0.5 * pl.col("price")
+    # The slope of one on the other, shrunk for a field's small numbers.
+    pace_bias = (early * beat_odds).sum().over(RACE_KEY) / ((early**2).sum().over(RACE_KEY) + 10)
+    return rows.select(
         "price",
         "place_score",
         "early",
         has_run=HAS_RUN,
-        has_won=(place == 1).fill_null(False),
-        lengths=-above_median("behind"),
-        turn=_position(r"(\d+) \d+$").fill_null(0),
-        closing_speed=_race_speed(rows, pl.col("closing")),
-        wide_and_forward=pl.col("width") * pl.col("early"),
-        draw_bias=bias("width", "date", "surface"),
-        day_pace_bias=bias("early", "date", "surface"),
-        race_pace_bias=bias("early", *RACE_KEY),
-        race_speed=_race_speed(rows, time),
-        early_pace=_race_speed(rows, time - pl.col("closing")) * pl.col("early"),
+        lengths=pl.col("behind").median().over(RACE_KEY) - pl.col("behind"),
+        turn=_position(r"(\d+) \d+$"),
+        help_from_pace=early * pace_bias,
     )
-    return _records(result)
 
 
-def _race_speed(rows: pl.DataFrame, time: pl.Expr) -> pl.Series:
-    """How much faster than is usual for its track, class and day each runner's race was, in percent."""
-    races = rows.group_by(RACE_KEY, maintain_order=True).agg(
-        pl.col(*TRACK, "class_level").first(), speed=-100 * time.filter(pl.col("place") <= 6).mean().log()
-    )
-    speed = pl.col("speed")
-    races = races.with_columns(speed - 0.025 * pl.col("class_level"))
-    races = races.with_columns((speed - speed.ewm_mean(half_life=60, ignore_nulls=True).over(TRACK)).clip(-3, 3))
-    races = races.with_columns(speed - speed.mean().over("date", "surface"))
-    return rows.select(RACE_KEY).join(races, on=RACE_KEY, how="left", maintain_order="left")["speed"].fill_nan(0).fill_null(0)
+def _arrays(columns: pl.DataFrame) -> dict[str, np.ndarray]:
+    return {column.name: column.to_numpy(writable=True) for column in columns}
+
+
+def _unknowns(rows: pl.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Number the values that the effects take. Unknown 0 stands for none, and never counts."""
+    unknown, amount, effect_of = np.zeros((len(rows), len(EFFECTS)), np.int32), np.zeros((len(rows), len(EFFECTS))), [0]
+    for i, effect in enumerate(EFFECTS):
+        met = rows.select("index", key=pl.concat_str(effect.key, separator="|"), amount=effect.amount.fill_null(0))
+        code = codes(met["key"])
+        unknown[:, i] = np.where(code < 0, 0, len(effect_of) + code)
+        amount[:, i] = np.where(code < 0, 0, met["amount"])
+        effect_of += [i] * (code.max(initial=-1) + 1)
+    return unknown, amount, np.array(effect_of)

@@ -1,0 +1,127 @@
+"""How horses change between runs and what a race tells of them, in the terms that the filter takes."""
+
+import numpy as np
+
+from horse_pipeline.ratings.ability.effects import EFFECTS
+from horse_pipeline.ratings.ability.inputs import Inputs
+from horse_pipeline.ratings.ability.kalman import (
+    ABILITY,
+    DAY,
+    DAY_ERROR,
+    DIRT,
+    ERROR,
+    FORM,
+    STAMINA,
+    STATES,
+    TRIP_COS,
+    TRIP_SIN,
+    VALLEY,
+    Model,
+    Motion,
+    Reading,
+    Shared,
+)
+from horse_pipeline.ratings.ability.parameters import Parameters
+
+VALLEY_SHARE = 0.35
+"""Of all races. Centring on it makes a horse's rating its average over both courses."""
+TRIP_WAVE = 9
+"""One wave over the range of log distances lets a horse be best at any of them."""
+
+Columns = dict[str, np.ndarray]
+Step = tuple[np.ndarray | float, np.ndarray | float, np.ndarray | float]
+"""One state's part of a `Motion`."""
+
+
+def build(data: Inputs, p: Parameters) -> Model:
+    card, result = data.card, data.result
+    reaction = np.zeros(STATES)
+    reaction[[ABILITY, ERROR]] = p.ability_per_surprise, p.error_per_surprise
+    mark = np.where(card["runs"] > 0, p.per_rating_point * card["mark"], np.nan)  # a debut starts from its mark
+    return Model(
+        runs=data.runs,
+        has_run=result["has_run"],
+        motion=_motion(card, p),
+        loading=_loading(card),
+        shared=_shared(data, p),
+        mark=Reading(mark, np.full(len(mark), float(p.handicapper_noise))),
+        price=Reading(result["price"], p.price_noise * np.exp(-p.price_noise_power * result["price"])),
+        performance=Reading(_performance(card, result, p), p.result_noise + p.dirt_noise * card["is_dirt"]),
+        reaction=reaction,
+    )
+
+
+def _motion(card: Columns, p: Parameters) -> Motion:
+    has_raced = card["runs"] > 0
+    aptitude_kept = has_raced * np.exp(-card["rest_days"] / p.aptitude_days)
+    steps: dict[int, Step] = {
+        ABILITY: _career(card, p),
+        FORM: _fading(has_raced * np.exp(-card["rest_days"] / p.form_days), p.form_variance),
+        VALLEY: _fading(aptitude_kept, p.valley_variance),
+        DIRT: _fading(has_raced * 1.0, p.dirt_variance),
+        STAMINA: _fading(aptitude_kept, p.stamina_variance),
+        TRIP_COS: _fading(aptitude_kept, p.trip_variance),
+        TRIP_SIN: _fading(aptitude_kept, p.trip_variance),
+        DAY: (0.0, -p.per_pound_carried * card["weight"], p.day_variance),
+        ERROR: _fading(has_raced * p.error_kept_per_run, p.error_variance),
+        DAY_ERROR: (0.0, 0.0, p.day_error_variance),
+    }
+    motion = Motion(*np.empty((3, len(has_raced), STATES)))
+    for state, step in steps.items():
+        motion.kept[:, state], motion.shift[:, state], motion.variance[:, state] = step
+    return motion
+
+
+def _fading(kept: np.ndarray, variance: float) -> Step:
+    """A state that drifts back to zero, and is as uncertain as at first once it is forgotten."""
+    return kept, 0.0, (1 - kept**2) * variance
+
+
+def _career(card: Columns, p: Parameters) -> Step:
+    """A young horse improves fast and unevenly, and an old one declines."""
+    is_debut, by_mark = card["runs"] == 0, p.per_rating_point * np.nan_to_num(card["mark"])
+    youth = np.exp((1 - card["runs"]) / p.youth_runs)
+    gain = (
+        p.gain_per_run
+        + youth * p.youth_gain
+        - p.ageing_per_year * card["years"] * card["rest_days"] / 365
+        + p.new_stable_gain * card["is_new_stable"]
+        + p.class_drop_gain * card["is_down_in_class"]
+    )
+    return (
+        np.where(is_debut, 0.0, 1.0),
+        np.where(is_debut, p.debut_ability + by_mark, gain),
+        np.where(is_debut, p.debut_variance, p.variance_per_run + youth * p.youth_variance),
+    )
+
+
+def _loading(card: Columns) -> np.ndarray:
+    trip = card["trip"]
+    loading = np.ones((len(trip), STATES))
+    loading[:, VALLEY], loading[:, DIRT], loading[:, STAMINA] = card["is_valley"] - VALLEY_SHARE, card["is_dirt"], trip
+    loading[:, TRIP_COS], loading[:, TRIP_SIN] = np.cos(TRIP_WAVE * trip), np.sin(TRIP_WAVE * trip)
+    return loading
+
+
+def _shared(data: Inputs, p: Parameters) -> Shared:
+    priors = {
+        "jockey": (p.jockey_variance, p.mispriced_people, p.jockey_days),
+        "trainer": (p.trainer_variance, p.mispriced_people, p.trainer_days),
+        "habit": (p.habit_variance, p.mispriced_people, p.conditions_days),
+        "draw": (p.draw_variance, p.mispriced_conditions, p.conditions_days),
+        "circumstance": (p.circumstance_variance, p.mispriced_conditions, p.conditions_days),
+    }
+    variance, mispriced, days = np.array([priors[effect.kind] for effect in EFFECTS], float)[data.effect_of].T.copy()
+    return Shared(data.unknown, data.amount, np.column_stack([variance, variance * mispriced]), days)
+
+
+def _performance(card: Columns, result: Columns, p: Parameters) -> np.ndarray:
+    """How well a horse ran, allowing for how its race went. Margins saturate, since riders ease a beaten horse."""
+    lengths = result["lengths"] * np.exp(-p.distance_power * card["trip"])
+    return (
+        p.per_length * lengths / np.sqrt(1 + (np.minimum(lengths, 0) / p.lengths_behind_cap) ** 2)
+        + (p.per_place_score + p.per_place_from_behind * result["early"]) * result["place_score"]
+        + p.per_early_position * result["early"]
+        + p.per_turn_position * result["turn"]
+        + p.per_help_from_pace * result["help_from_pace"]
+    )
