@@ -1,6 +1,6 @@
 """Would following a model have paid? Bets are chosen on blurred odds, and paid at the Club's dividends."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,6 +21,8 @@ BACKTEST_STAKING = Staking(bankroll_hkd=100_000, flat_hkd=100)
 FEWEST_TO_CHOOSE = 100
 """Races with a bet that a plan needs in the earlier seasons before its return there counts for anything."""
 TRIAL_KEY = ["model", "pool", "strategy"]
+TRIALS = pl.Schema(dict.fromkeys([*TRIAL_KEY, "setting"], pl.String))
+"""A strategy tried again with other stakes, seeds or test races is another chance to be lucky."""
 BASES = ("headline", "optimistic", "market")
 """The model at blurred odds; the model at final odds; the blurred odds' own probabilities in place of the model's."""
 VERDICTS = pl.Schema(
@@ -32,7 +34,7 @@ VERDICTS = pl.Schema(
         **{f"{basis}_{end}": pl.Float64 for basis in BASES for end in ("return", "low", "high")},
         **dict.fromkeys(["staked_hkd", "drawdown_hkd", "risk_of_ruin", "corrected_low"], pl.Float64),
         "tried": pl.Int64,
-        "is_proven": pl.Boolean,
+        **dict.fromkeys(["has_rebate", "is_proven"], pl.Boolean),
     }
 )
 """`choices` lists each season's plan; `threshold` and `classes` are the plan for the races that come next."""
@@ -47,6 +49,8 @@ class Backtest:
     days: pl.Series
     races: int
     staking: Staking
+    trials: pl.DataFrame
+    """A row of TRIALS for each verdict."""
 
 
 @dataclass(frozen=True)
@@ -74,9 +78,14 @@ def backtest(
     history: History,
     strategies: Sequence[Strategy] = DEFAULT_STRATEGIES,
     staking: Staking = BACKTEST_STAKING,
-    tried_before: Collection[tuple[str, ...]] = (),
+    tried_before: pl.DataFrame | None = None,
+    variant: str = "",
 ) -> Backtest:
-    """Run every strategy on every model. `tried_before` holds the TRIAL_KEYs of earlier attempts, which count too."""
+    """Run every strategy on every model.
+
+    `tried_before` holds the TRIALS of earlier attempts, which count too, and `variant` tells this attempt's models from
+    others of the same names.
+    """
     _require_known_classes(strategies, history)
     runners = _with_odds(predictions, history)
     days = runners.select("date", SEASON).unique().sort("date")
@@ -89,18 +98,26 @@ def backtest(
         for strategy in strategies
         if not (strategy.rule == "polling" and model in sighted)
     }
-    tried = len({*trials, *tried_before})
+    setting = f"{_period(days['date'], history)}, {variant}, {staking}"
+    tried_now = pl.DataFrame([(*key, setting) for key in trials], TRIALS, orient="row")
+    tried = (tried_now if tried_before is None else pl.concat([tried_before, tried_now])).n_unique()
     verdicts, profits = [], {}
     for key, strategy in trials.items():
         plans, results = _walk_forward(strategy, bettors[key[0]])
         verdicts.append(dict(zip(TRIAL_KEY, key, strict=True)) | _describe(plans) | _judge(results, staking, tried))
         profits[key] = {basis: result["profit"].to_numpy() for basis, result in results.items()}
     table = pl.DataFrame(verdicts, VERDICTS).fill_nan(None)
-    return Backtest(table, profits, days["date"], runners.n_unique(RACE_KEY), staking)
+    return Backtest(table, profits, days["date"], runners.n_unique(RACE_KEY), staking, tried_now)
 
 
 def estimate(verdict: dict[str, Any], basis: str) -> Estimate:
     return Estimate(*np.array([verdict[f"{basis}_{end}"] for end in ("return", "low", "high")], float).tolist())
+
+
+def _period(days: pl.Series, history: History) -> str:
+    """A period that runs to the latest result stays the same period as results come in."""
+    is_current = days.max() == history.runners.filter(HAS_RUN)["date"].max()
+    return f"from {days.min()!s} to {'date' if is_current else days.max()!s}"
 
 
 def _require_known_classes(strategies: Sequence[Strategy], history: History) -> None:
@@ -184,5 +201,6 @@ def _judge(results: dict[str, pl.DataFrame], staking: Staking, tried: int) -> di
         "risk_of_ruin": gate.risk_of_ruin(profit, staking.bankroll_hkd),
         "corrected_low": low,
         "tried": tried,
+        "has_rebate": staking.has_rebate,
         "is_proven": gate.is_proven(estimate(verdict, "headline"), low, verdict["headline_races"]),
     }

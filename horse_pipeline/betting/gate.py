@@ -1,6 +1,8 @@
 """Whether a run of bets shows an edge, and what it would have done to a bankroll. Arrays hold one entry per meeting."""
 
+from collections.abc import Mapping
 from math import nan
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
@@ -42,3 +44,11 @@ def risk_of_ruin(profit: np.ndarray, bankroll: float) -> float:
     """How often the bankroll runs out over as many meetings again, drawn at random from these."""
     paths = np.random.default_rng(0).choice(profit, (RUIN_PATHS, len(profit))).cumsum(axis=1)
     return float((paths.min(axis=1) <= -bankroll).mean())
+
+
+def in_words(verdict: Mapping[str, Any]) -> str:
+    """A backtest's verdict on one strategy that has an interval."""
+    return (
+        "{pool} {strategy} on `{model}`: {headline_return:+.1%} (95% interval {headline_low:+.1%} to "
+        "{headline_high:+.1%}) on {headline_bets:,} bets, and at least {corrected_low:+.1%} once corrected"
+    ).format(**verdict)

@@ -26,6 +26,12 @@ def show(value: Any, spec: str = "") -> str:
     return value if isinstance(value, str) else format(value, spec)
 
 
+def code(sentence: str) -> Markup:
+    """A sentence written for the terminal, with its `commands` set as code."""
+    parts = sentence.split("`")
+    return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in enumerate(parts))
+
+
 TEMPLATES = Environment(
     loader=PackageLoader("horse_pipeline.reports"),
     autoescape=True,
@@ -34,6 +40,8 @@ TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 TEMPLATES.filters["show"] = show
+TEMPLATES.filters["code"] = code
+TEMPLATES.filters["odds"] = lambda odds: show(odds, ".1f" if odds and odds < 100 else ",.0f")
 TEMPLATES.filters["day"] = lambda day: f"{day.day} {day:%B %Y}"
 
 

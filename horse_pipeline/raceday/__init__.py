@@ -1,0 +1,1 @@
+"""Pricing an upcoming meeting, and the record of how those forecasts fared."""
