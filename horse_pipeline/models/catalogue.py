@@ -5,6 +5,7 @@ from dataclasses import replace
 from horse_pipeline.errors import UserError
 from horse_pipeline.features.odds import ODDS
 from horse_pipeline.models.architecture import Architecture
+from horse_pipeline.models.papers import PAPERS
 
 FORM = Architecture(
     name="form",
@@ -24,7 +25,7 @@ FORM = Architecture(
 )
 BLEND = replace(FORM, name="blend", network="field:BlendNetwork", inputs=(*FORM.inputs, ODDS), epochs=4)
 
-ARCHITECTURES = {architecture.name: architecture for architecture in (FORM, BLEND)}
+ARCHITECTURES = {architecture.name: architecture for architecture in (FORM, BLEND, *PAPERS)}
 
 
 def architecture_named(name: str) -> Architecture:

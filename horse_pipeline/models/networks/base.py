@@ -21,6 +21,11 @@ class Network(nn.Module):
         """(R,) the loss to train on."""
         return win_loss(outputs[..., 0], batch.labels.place)
 
+    def lesson(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """The outputs and the losses of a step of training. For a network whose decoder must be shown the labels."""
+        outputs = self(batch.inputs)
+        return outputs, self.loss(outputs, batch)
+
     def prepare(self, training: Batch) -> None:
         """Called once before training, to keep in buffers whatever must be measured on the training races."""
 
