@@ -18,6 +18,9 @@ from horse_pipeline.models.predictor import RACES_AT_ONCE, Predictor
 from horse_pipeline.models.training_set import TrainingSet
 from horse_pipeline.progress import progress
 
+SIGNIFICANT_GAIN = 3.3
+"""In log likelihood: fitting one needless parameter gains more than this once in a hundred times."""
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -56,11 +59,19 @@ def fit(data: TrainingSet, seed: int = 0, tensors: tuple[Encoder, RaceArrays] | 
 
 
 def _calibrate(predictor: Predictor, data: TrainingSet, races: RaceArrays) -> dict[str, float]:
-    scores, place = predictor.outputs(races)[..., 0].mean(0).double(), torch.from_numpy(races.place)
-    best = minimize_scalar(lambda log: win_loss(scores * 2**log, place).mean().item(), bounds=(-8, 8), method="bounded")
-    predictor.sharpness = float(2**best.x)
+    predictor.sharpness = _sharpness(predictor.outputs(races)[..., 0].mean(0).double(), torch.from_numpy(races.place))
     runners = predictor.score(data.validation_rows)
     predictor.exponents = tuple(fit_exponents(runners))
     if not predictor.architecture.sees_odds:
         predictor.odds_forecast = OddsForecast.fit(with_positions(runners, list(predictor.exponents)))
     return measure(runners)
+
+
+def _sharpness(scores: torch.Tensor, place: torch.Tensor) -> float:
+    """The best scale for the scores. A few hundred races measure it loosely, so it stays 1 unless they reject that."""
+
+    def loss(doublings: float) -> float:
+        return win_loss(scores * 2**doublings, place).sum().item()
+
+    best = minimize_scalar(loss, bounds=(-8, 8), method="bounded")
+    return float(2**best.x) if loss(0) - best.fun > SIGNIFICANT_GAIN else 1.0

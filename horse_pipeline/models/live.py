@@ -27,8 +27,12 @@ class Challenge:
     """Why it must not replace the champion."""
 
 
+def has_champion(home: Home, name: str) -> bool:
+    return _champion_run(home, name) is not None
+
+
 def live_model(home: Home, name: str) -> Predictor:
-    if _champion_run(home, name) is None:
+    if not has_champion(home, name):
         raise UserError(f"There is no trained `{name}` model in {home.root} yet. Run `horse-pipeline run` first.")
     return load_model(f"models:/{name}@{CHAMPION}")
 

@@ -7,6 +7,7 @@ from horse_pipeline.features.scales import CLASS_LEVEL, FIELD_SIZE, GOING_SOFTNE
 from horse_pipeline.features.weather import READINGS
 from horse_pipeline.racing import centred
 from horse_pipeline.seasons import FIRST_MONTH, SEASON
+from horse_pipeline.warehouse.schema import RACE_KEY
 
 GOING = pl.col("going").fill_null("GOOD")
 COURSE = pl.coalesce("course", "surface")
@@ -36,7 +37,8 @@ def handicap(past: Past) -> Features:
         "weight_against_field": centred(weight),
         "horse_no": pl.col("horse_no"),
         "rating": rating,
-        "has_rating": rating.is_not_null(),
+        # By race, because which of its runners a source left blank could tell how their careers went on.
+        "has_ratings": rating.is_not_null().any().over(RACE_KEY),
         "rating_against_field": pl.coalesce(centred(rating), centred(weight)),
         "well_in": centred(rating - weight).clip(-15, 15),
         "rating_change": rating_change.clip(-8, 15),
@@ -102,7 +104,7 @@ def fitness(past: Past) -> Features:
 def gear(past: Past) -> Features:
     worn = pl.col("gear")
     return {
-        "is_known": worn.is_not_null(),
+        "is_known": worn.is_not_null().any().over(RACE_KEY),
         "first_time": worn.str.count_matches("1"),
         "again": worn.str.count_matches("2"),
         "removed": worn.str.count_matches(r"[A-Z]-"),
