@@ -10,12 +10,13 @@ from datetime import date, datetime
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from pathlib import Path
+from time import monotonic
 from typing import Any, Self
 from urllib.parse import urlsplit
 
 from scrapy import Request, Spider
 from scrapy.crawler import Crawler
-from scrapy.exceptions import IgnoreRequest
+from scrapy.exceptions import CloseSpider, IgnoreRequest
 from scrapy.http import Response
 
 from horse_pipeline.errors import UserError
@@ -58,6 +59,7 @@ class ArchivingSpider(Spider):
         self.problems: dict[str, str] = {}
         self.failures_in_a_row = 0
         self.outcome = "The crawl was interrupted."
+        self.status, self.status_shown_at = "reading the calendar", monotonic()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
@@ -81,6 +83,7 @@ class ArchivingSpider(Spider):
                 self.outcome = str(error)
             except OSError as error:
                 self.outcome = f"Cannot write to {self.home.root}: {error.strerror}. Mend that, and crawl again."
+        raise CloseSpider("finished")  # or Scrapy idles until its next heartbeat
 
     def closed(self, reason: str) -> None:
         """Scrapy exits with 0 whatever happened, so the outcome is written down, or else shown."""
@@ -99,6 +102,11 @@ class ArchivingSpider(Spider):
     def delay_s(self) -> float:
         return max(self.settings.getfloat("DOWNLOAD_DELAY"), SHORTEST_DELAY_S)
 
+    def time_for(self, requests: int) -> str:
+        if (seconds := requests * self.delay_s) < 90:
+            return "a minute or so"
+        return f"about {seconds / 60:.0f} minutes" if seconds < 5400 else f"about {seconds / 3600:.1f} hours"
+
     async def get(self, page: Page, is_final: IsFinal, excuses: Excuses = ()) -> Content | None:
         """The page, from the archive if that will do. None if it is skipped, failed, or is missing with an excuse."""
         if self.archive.skips(page) or str(page) in self.problems:
@@ -111,6 +119,9 @@ class ArchivingSpider(Spider):
                 if page in self.asked or is_final(held, read_on):
                     return held
         self.asked.add(page)
+        if monotonic() - self.status_shown_at >= self.settings.getfloat("PROGRESS_EVERY_S"):
+            self.status_shown_at = monotonic()
+            self.say(f"  Page {len(self.asked):,}: {self.status}.")
         try:
             content = await self._fetch(page, excuses, held)
         except PageError as error:

@@ -1,11 +1,11 @@
 """What a home remembers of its crawls, and which days the next one covers."""
 
 import json
+import re
 from dataclasses import asdict, dataclass
 from datetime import date, timedelta
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
-from urllib.parse import urlsplit
 
 import polars as pl
 
@@ -68,8 +68,7 @@ def chosen_site(home: Home, site: str | None) -> str:
     """The given site, else the one that this home was crawled from, else the Club's."""
     record = Record.of(home)
     site = (site or (record.site if record else CLUB)).rstrip("/")
-    address = urlsplit(site)
-    if address.scheme not in ("http", "https") or not address.hostname or address.query:
+    if not re.fullmatch(r"https?://[\w.-]+(:\d{1,5})?(/[^?#\s]*)?", site):
         raise UserError(f"The site must be an address such as {CLUB}, not {site!r}.")
     if site == CLUB:
         require_kind(home, site, "real")

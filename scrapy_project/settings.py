@@ -1,5 +1,6 @@
 """Scrapy's settings: polite, and with nothing listening or calling out beside the crawl itself."""
 
+import logging
 import os
 
 import certifi
@@ -10,6 +11,9 @@ BOT_NAME = "horse-pipeline"
 SPIDER_MODULES = ["scrapy_project.spiders"]
 USER_AGENT = "horse-pipeline (open-source racing research; about one request a second)"
 LOG_LEVEL = "WARNING"
+# Its warning advises accepting a half-sent page. Such a page is asked for again.
+logging.getLogger("scrapy.core.downloader.handlers.http11").setLevel(logging.ERROR)
+PROGRESS_EVERY_S = 20
 
 ROBOTSTXT_OBEY = True
 CONCURRENT_REQUESTS_PER_DOMAIN = 1

@@ -21,6 +21,8 @@ WATCHED = {
     "card": ("post_time", "race_class", "official_rating"),
 }
 """By the kind of page that gives them, the columns that may be empty in one race but not suddenly in most."""
+EXPECTED = ("race_class", "lengths_behind", "win_odds", "place_dividends", "official_rating", "sire")
+"""The site has these for every year, so even the first meeting crawled must have them."""
 USUAL_OVER_MEETINGS = 10
 USUAL_FILL = 0.8
 FALLEN_FILL = 0.4
@@ -40,7 +42,7 @@ def fallen_fill_rates(history: History, parsed: Parsed, today: date) -> Iterator
         for column in columns:
             for run in _empty_after_a_fall(due, column).iter_rows(named=True):
                 page = Page(kind, run["horse_id"]) if kind == "horse" else _race_page(kind, run)
-                yield page, f"{column}: {run['fill']:.0%} filled on {run['date']}, and {run['usual']:.0%} before"
+                yield page, f"{column}: {run['fill']:.0%} filled on {run['date']}, where {run['usual']:.0%} is usual"
 
 
 def _due(finishers: pl.DataFrame, listed: pl.DataFrame, today: date) -> pl.DataFrame:
@@ -52,17 +54,18 @@ def _due(finishers: pl.DataFrame, listed: pl.DataFrame, today: date) -> pl.DataF
     marks = listed.select(*RUNNER_KEY, is_listed=True).unique()
     runs = finishers.join(marks, on=RUNNER_KEY, how="left").with_columns(pl.col("is_listed").fill_null(False))
     day = pl.col("date")
-    last_listed = day.filter(pl.col("is_listed").mean().over("date") >= FALLEN_FILL).max()
+    last_listed = day.filter(pl.col("is_listed").mean().over("date") >= FALLEN_FILL).max().fill_null(date.min)
     is_overdue = (day > last_listed) & (day <= today - SETTLING)
     return runs.filter(pl.col("is_listed") | (is_overdue & (day.filter(is_overdue).n_unique() > 1)))
 
 
 def _empty_after_a_fall(runs: pl.DataFrame, column: str) -> pl.DataFrame:
+    earlier = pl.col("fill").shift(fill_value=1.0 if column in EXPECTED else None)
     fallen = (
         runs.group_by("date")
         .agg(fill=pl.col(column).is_not_null().mean())
         .sort("date")
-        .with_columns(usual=pl.col("fill").shift().rolling_mean(USUAL_OVER_MEETINGS, min_samples=1))
+        .with_columns(usual=earlier.rolling_mean(USUAL_OVER_MEETINGS, min_samples=1))
         .filter(pl.col("usual") >= USUAL_FILL, pl.col("fill") < FALLEN_FILL)
     )
     return runs.filter(pl.col(column).is_null()).join(fallen, on="date").sort(RUNNER_KEY)

@@ -136,6 +136,8 @@ def _dividends(root: Element) -> tuple[list[Row], set[str]]:
     """The rows that pay, and every pool that is named. A pool's name spans its rows, so later ones have two cells."""
     block = markup.find(root, "div", "dividend_tab")
     if block is None or (table := block.find(".//table")) is None:
+        if "Winning Combination" in text(root):
+            raise LayoutError("dividends", "the page has no table in div.dividend_tab")
         return [], set()
     rows = [[text(cell) for cell in cells] for cells in markup.rows_of(table)]
     if rows and "unofficial" in " ".join(rows[0]).lower():
@@ -182,5 +184,5 @@ def _require_whole(race: Row, runners: list[Row], pools: set[str]) -> None:
     # A race without betting has neither odds nor dividends.
     if pools or any(runner.get("win_odds") for runner in finishers):
         markup.require_filled(finishers, ["win_odds"])
-        if "WIN" not in pools:
-            raise LayoutError("dividends", "the race has odds but no WIN row")
+    if pools and "WIN" not in pools:
+        raise LayoutError("dividends", "there is no WIN row")

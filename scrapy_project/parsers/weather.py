@@ -18,7 +18,7 @@ def parse_weather(body: bytes, asked: Page) -> Content:
     """The reply names no course, so that is taken from the request."""
     try:
         reply = json.loads(body)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise Garbled("the reply is not JSON") from error
     hours = read_hours(reply, HOURLY)
     if reply.get("utc_offset_seconds") != HONG_KONG_OFFSET_S or {hour["date"] for hour in hours} != {asked.day}:
@@ -41,7 +41,7 @@ def read_hours(reply: Row, variables: Iterable[str]) -> list[Row]:
             readings = reply["hourly"][variable]
             if unit != UNITS.get(variable, unit):
                 raise ValueError(f"it is in {unit}")
-            read = _condition if column == "condition" else float
+            read = _condition if column == "condition" else _number
             for hour, reading in zip(hours, readings, strict=True):
                 hour[column] = None if reading is None else read(reading)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
@@ -49,5 +49,13 @@ def read_hours(reply: Row, variables: Iterable[str]) -> list[Row]:
     return hours
 
 
+def _number(reading: float) -> float:
+    if type(reading) not in (int, float) or not abs(reading) < 10_000:
+        raise ValueError(f"{reading!r:.40} is no reading")
+    return float(reading)
+
+
 def _condition(code: int) -> str:
+    if code not in range(100):
+        raise ValueError(f"{code!r:.40} is no weather code")
     return CONDITIONS[max(lowest for lowest in CONDITIONS if lowest <= code)]

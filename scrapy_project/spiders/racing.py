@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from datetime import date, timedelta
-from time import monotonic
 from typing import Any
 
 from horse_pipeline.errors import UserError
@@ -26,7 +25,6 @@ from scrapy_project.plan import (
 
 SIMULATED_HEADER = "X-Simulated"
 MOST_RACES = 14
-PROGRESS_EVERY_S = 30
 IN_TRAINING, RUNNERS_A_MEETING = 1200, 100
 """Horses, roughly, for the estimate of a crawl's length."""
 ANY_EXCUSE = (NoInformation, AnotherPage)
@@ -52,17 +50,12 @@ class RacingSpider(ArchivingSpider):
         await self.renew_doubted(is_weather=False)
 
         meetings = await self._meetings(spans)
-        self.say(
-            f"Crawling {len(meetings):,} meetings from {self.site}: {self._time_for(meetings, horses=IN_TRAINING)}."
-        )
-        shown_at = monotonic()
+        count = f"{len(meetings):,} meeting{'' if len(meetings) == 1 else 's'}"
+        requests = self._requests_for(meetings)
+        self.say(f"Crawling {count} from {self.site}: {self.time_for(sum(requests))}.")
         for done, (day, venue) in enumerate(meetings):
-            if monotonic() - shown_at > PROGRESS_EVERY_S:
-                shown_at, left = (
-                    monotonic(),
-                    self._time_for(meetings[done:], horses=max(0, IN_TRAINING - RUNNERS_A_MEETING * done)),
-                )
-                self.say(f"{day} {venue}: meeting {done + 1:,} of {len(meetings):,}; {left} to go.")
+            left = self.time_for(sum(requests[done:]))
+            self.status = f"{day} {venue}, meeting {done + 1:,} of {len(meetings):,}; {left} to go"
             for race in await (self._results if day < self.today else self._card)(day, venue):
                 yield race
                 for page in await self._linked_from(race):
@@ -91,7 +84,7 @@ class RacingSpider(ArchivingSpider):
         days = {first + timedelta(n) for first, last in spans for n in range((min(last, horizon) - first).days + 1)}
         months = sorted({day.replace(day=1) for day in days})
         if len(months) > 3:
-            self.say(f"Reading the calendar from {min(days)} to {max(days)}: {_about(len(months) * self.delay_s)}.")
+            self.say(f"Reading the calendar from {min(days)} to {max(days)}: {self.time_for(len(months))}.")
         meetings = []
         for month in months:
             for meeting in await self._calendar(month):
@@ -171,20 +164,14 @@ class RacingSpider(ArchivingSpider):
 
         return await self.get(page, is_final, (NoInformation,))
 
-    def _time_for(self, meetings: list[Meeting], horses: int) -> str:
-        """A meeting is about 20 pages, each redirected once it is a year old, and brings 6 horses not seen before."""
-        due = [
-            day
-            for day, venue in meetings
-            if (self.archive.read_on(Page.of_race("result", day, venue, 1)) or date.min) < day + SETTLING
-        ]
-        requests = sum(46 if (self.today - day).days > 365 else 26 for day in due) + min(
-            RUNNERS_A_MEETING * len(due), horses
-        )
-        return _about(requests * self.delay_s)
-
-
-def _about(seconds: float) -> str:
-    if seconds < 90:
-        return "a minute or so"
-    return f"about {seconds / 60:.0f} minutes" if seconds < 5400 else f"about {seconds / 3600:.1f} hours"
+    def _requests_for(self, meetings: list[Meeting]) -> list[int]:
+        """Roughly, for each meeting: 20 pages, the results redirected once a year old, and horses not seen before."""
+        requests, unseen = [], max(0, IN_TRAINING - len(self.archive.pages("horse")))
+        for day, venue in meetings:
+            if (self.archive.read_on(Page.of_race("result", day, venue, 1)) or date.min) >= day + SETTLING:
+                requests.append(0)
+            else:
+                horses = min(RUNNERS_A_MEETING, unseen)
+                unseen -= horses
+                requests.append(horses + (42 if (self.today - day).days > 365 else 26))
+        return requests

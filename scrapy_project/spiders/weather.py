@@ -27,9 +27,10 @@ class WeatherSpider(ArchivingSpider):
             raise UserError("The weather is fetched for the meetings that have been crawled. Crawl `racing` first.")
         await self.renew_doubted(is_weather=True)
         meetings = {(page.day, page.venue) for kind in ("result", "card") for page in self.archive.pages(kind)}
-        if (new := len(meetings) - len(self.archive.pages("weather"))) * self.delay_s > 90:
-            self.say(f"Fetching the weather of {new:,} meetings: about {new * self.delay_s / 60:.0f} minutes.")
+        if (new := len(meetings) - len(self.archive.pages("weather"))) > 1:
+            self.say(f"Fetching the weather of {new:,} meetings: {self.time_for(new)}.")
         for day, venue in sorted(meetings, reverse=True):
+            self.status = f"the weather of {day}"
             if weather := await self._weather(day, venue, record.today):
                 yield weather
 
