@@ -45,7 +45,6 @@ def tune(
     through: date = TUNED_THROUGH,
     steps: int = 12,
     report: Callable[[str], object] = lambda line: None,
-    start: Any = None,
 ) -> Any:
     """The parameters that best foretell the first three places and the final odds of the races up to a day.
 
@@ -69,7 +68,7 @@ def tune(
         return sum(weight * goal.loss(scores[side]) for goal, side, weight in goals) + PRIOR * point @ point / 2
 
     identity = np.eye(len(space.ranges))
-    point, damping = np.zeros(len(identity)) if start is None else start, 10.0
+    point, damping = np.zeros(len(identity)), 10.0
     scores = scores_at(point)
     loss = loss_of(point, scores)
     for step in range(steps):
