@@ -15,15 +15,25 @@ FORM = Architecture(
         *("form", "speed", "past_odds", "pace", "trip", "suitability", "jockey", "trainer", "pedigree"),
     ),
     ratings=("ability", "elo_mmr"),
-    weight_decay=0.4,
+    learning_rate=2e-3,
+    weight_decay=1.0,
     is_annealed=True,
-    epochs=7,
+    epochs=6,
     least_steps=200,
     finishing_epochs=1,
     half_life_days=2500,
     members=4,
 )
-BLEND = replace(FORM, name="blend", network="field:BlendNetwork", inputs=(*FORM.inputs, ODDS), epochs=4)
+BLEND = replace(
+    FORM,
+    name="blend",
+    network="field:BlendNetwork",
+    inputs=(*FORM.inputs, ODDS),
+    epochs=4,
+    learning_rate=3e-3,
+    weight_decay=0.4,
+    members=3,
+)
 
 ARCHITECTURES = {architecture.name: architecture for architecture in (FORM, BLEND, *PAPERS)}
 
