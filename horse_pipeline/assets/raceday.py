@@ -22,8 +22,8 @@ def forecast(home: HomeResource) -> dg.MaterializeResult:
     if not days:
         return dg.MaterializeResult(metadata={"outcome": "There is no upcoming card to price."})
 
+    from horse_pipeline.models.live import has_champion
     from horse_pipeline.raceday.predict import predict
-    from horse_pipeline.raceday.pricing import has_champion
 
     if not has_champion(at, "form"):
         return dg.MaterializeResult(metadata={"outcome": "There is no trained model yet. Run the job `run` first."})

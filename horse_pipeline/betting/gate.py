@@ -27,7 +27,7 @@ def corrected_low(profit: np.ndarray, stake: np.ndarray, tried: int) -> float:
         return nan
     value = profit.sum() / stake.sum()
     error = np.sqrt(np.sum((profit - value * stake) ** 2) * meetings / (meetings - 1)) / stake.sum()
-    return float(value + stdtrit(meetings - 1, FALSE_ALARM / tried) * error)
+    return max(float(value + stdtrit(meetings - 1, FALSE_ALARM / tried) * error), -1.0)
 
 
 def is_proven(headline: Estimate, low: float, races: int) -> bool:
@@ -50,5 +50,5 @@ def in_words(verdict: Mapping[str, Any]) -> str:
     """A backtest's verdict on one strategy that has an interval."""
     return (
         "{pool} {strategy} on `{model}`: {headline_return:+.1%} (95% interval {headline_low:+.1%} to "
-        "{headline_high:+.1%}) on {headline_bets:,} bets, and at least {corrected_low:+.1%} once corrected"
+        "{headline_high:+.1%}) on {headline_bets:,} bets, with a low end of {corrected_low:+.1%} once corrected"
     ).format(**verdict)

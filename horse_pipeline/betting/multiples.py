@@ -31,7 +31,7 @@ class Multiple:
         return cls(pool, tuple(sorted(races.items())))
 
     def __str__(self) -> str:
-        return ", ".join(f"race {race_no} no. {horse_no}" for race_no, horse_no in self.legs)
+        return ", ".join(f"{race_no}:{horse_no}" for race_no, horse_no in self.legs)
 
     def probability(self, runners: pl.DataFrame) -> float:
         """From one meeting's `race_no`, `horse_no` and `win_probability`."""

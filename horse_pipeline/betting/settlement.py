@@ -31,5 +31,5 @@ def settle(bets: pl.DataFrame, history: History) -> pl.DataFrame:
         .with_columns(_paid=as_paid.cast(pl.List(pl.String)).list.join(" "))
         .join(dividends, on=[*POOL_KEY, "_paid"], how="left", maintain_order="left")
         .join(starters, on=RACE_KEY, how="left", maintain_order="left")
-        .select(*bets.columns, payout_hkd=payout)
+        .select(*bets.columns, payout_hkd=payout.round(6))
     )

@@ -11,8 +11,7 @@ from horse_pipeline.home import Home
 from horse_pipeline.models.architecture import Architecture
 from horse_pipeline.models.catalogue import BLEND, FORM
 from horse_pipeline.models.explanation import reasons
-from horse_pipeline.models.live import _champion_run as has_champion
-from horse_pipeline.models.live import live_model, renew
+from horse_pipeline.models.live import has_champion, live_model, renew
 from horse_pipeline.models.predictor import Predictor
 from horse_pipeline.progress import say
 from horse_pipeline.raceday.card import Card

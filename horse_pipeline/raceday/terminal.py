@@ -21,11 +21,12 @@ RUNNERS: Columns = [
     ("Fair", "fair_odds", ".1f"),
     ("Take", "lowest_odds", ".1f"),
 ]
-WITHOUT_ODDS: Columns = [("Expect", "forecast_odds", ".1f"), ("Rating", "official_rating", "d")]
-WITH_ODDS: Columns = [("Odds", "win_odds", ".1f"), ("Edge", "edge", "+.0%")]
+FORECAST: Columns = [("Expect", "forecast_odds", ".1f"), ("Rating", "official_rating", "d")]
+ODDS: Columns = [("Odds", "win_odds", ".1f"), ("Edge", "edge", "+.0%")]
 FORM: Columns = [("Last runs", "recent_form", None)]
 REASONS: Columns = [("Main reason", "reason", None)]
-WIDTH_FOR_REASONS = 120
+FULL_WIDTH = 140
+"""A narrower terminal leaves some columns to the page."""
 BETS: Columns = [
     ("Race", "race_no", "d"),
     ("Pool", "pool", None),
@@ -37,7 +38,7 @@ BETS: Columns = [
 ]
 MULTIPLES: Columns = [
     ("Pool", "pool", None),
-    ("Legs", "legs", None),
+    ("Race:horse", "legs", None),
     ("Chance", "probability", ".3%"),
     ("Fair dividend HK$", "fair_dividend_hkd", ",.0f"),
 ]
@@ -45,6 +46,8 @@ MULTIPLES: Columns = [
 
 def show(meeting: Meeting) -> None:
     console = Console(markup=False, emoji=False, highlight=False)
+    if not console.is_terminal:
+        console.width = 2 * FULL_WIDTH
 
     def line(text: str, style: str = "") -> None:
         console.print(_printable(text), style=style, soft_wrap=True)
@@ -52,10 +55,11 @@ def show(meeting: Meeting) -> None:
     line(meeting.title + (" (SIMULATED DATA)" if meeting.is_simulated else ""), "bold")
     for race in meeting.races.to_dicts():
         field = meeting.field(race["race_no"]).with_columns(reason=pl.col("reasons").list.first())
-        columns = [*RUNNERS, *(WITH_ODDS if field["win_odds"].count() else WITHOUT_ODDS), *FORM]
+        odds = ODDS if field["win_odds"].count() else []
+        more = [*FORECAST, *odds, *FORM, *REASONS] if console.width >= FULL_WIDTH else [*(odds or FORECAST), *FORM]
         console.print()
         line(f"Race {race['race_no']} · {race['conditions']} · by {field['model'][0]}", "bold")
-        console.print(_table(field.to_dicts(), [*columns, *(REASONS if console.width >= WIDTH_FOR_REASONS else ())]))
+        console.print(_table(field.to_dicts(), [*RUNNERS, *more]))
         if race["withdrawn"]:
             line(f"Withdrawn: {race['withdrawn']}")
     for rows, shown in ((meeting.multiples, MULTIPLES), (meeting.bets.to_dicts(), BETS)):

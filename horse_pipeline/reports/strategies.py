@@ -61,6 +61,8 @@ def _chart(result: Backtest, curves: dict[str, tuple[pl.Series, np.ndarray]]) ->
 
 def _nearest(result: Backtest, verdict: dict[str, Any]) -> dict[str, Any]:
     curves = {name: _bankroll(result, verdict, basis) for basis, name in BASIS_NAMES.items()}
+    if np.array_equal(curves["headline"][1], curves["on final odds"][1]):  # it would hide the headline
+        del curves["on final odds"]
     return verdict | {basis: estimate(verdict, basis) for basis in BASES} | {"chart": _chart(result, curves)}
 
 

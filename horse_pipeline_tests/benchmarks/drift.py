@@ -13,11 +13,12 @@ from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
 
 
 def read_early_odds(folder):
+    types = {"date": pl.Date, "win_odds": pl.Float64, "gate_odds": pl.Float64, "place": pl.Int32}
     early, runners = (
-        pl.read_csv(folder / f"{name}.csv.gz", try_parse_dates=True, infer_schema_length=None)
-        for name in ("early_odds", "runners")
+        pl.read_csv(folder / f"{name}.csv.gz", columns=[*RUNNER_KEY, *columns], schema_overrides=types)
+        for name, columns in (("early_odds", ["gate_odds"]), ("runners", ["win_odds", "place"]))
     )
-    return early.join(runners.select(*RUNNER_KEY, "win_odds", "place"), on=RUNNER_KEY)
+    return early.join(runners, on=RUNNER_KEY)
 
 
 def describe(runners, odds):

@@ -1,0 +1,146 @@
+from dataclasses import replace
+from datetime import date
+
+import numpy as np
+import polars as pl
+import pytest
+
+from horse_pipeline.betting import gate
+from horse_pipeline.betting.backtest import backtest
+from horse_pipeline.betting.scores import Estimate, top_picks
+from horse_pipeline.betting.staking import Staking
+from horse_pipeline.betting.strategies import Strategy
+from horse_pipeline.errors import UserError
+from horse_pipeline.reports.strategies import strategy_report
+from horse_pipeline.warehouse.schema import RUNNER_KEY
+from horse_pipeline_tests.betting.races import predictions_of
+from horse_pipeline_tests.reports.pages import HOSTILE, parsed, words
+
+TOP_PICK, VALUE = [Strategy(rule="top_pick")], [Strategy(rule="value")]
+LAST_SEASON = pl.col("date") >= date(2017, 8, 1)
+
+
+def verdict(*arguments, **options):
+    return backtest(*arguments, **options).verdicts.row(0, named=True)
+
+
+def with_dividends(history, dividend):
+    return replace(history, dividends=history.dividends.with_columns(dividend_hkd=dividend))
+
+
+def test_predictions_with_no_edge_pass_the_gate_in_no_pool(simulated):
+    verdicts = backtest(predictions_of(simulated, noise=0.4), simulated).verdicts
+    assert verdicts["tried"].to_list() == [45] * 45
+    assert verdicts.filter(pl.col("headline_races") >= gate.FEWEST_RACES).height > 30
+    assert verdicts["headline_return"].max() > 0, "luck gives some strategy a profit, which must not be enough"
+    assert not verdicts["is_proven"].any()
+
+
+def test_a_real_edge_passes_the_gate_but_not_on_few_races(simulated):
+    predictions = predictions_of(simulated, foresight=1.0)
+    many, few = (verdict(rows, simulated, TOP_PICK) for rows in (predictions, predictions.filter(LAST_SEASON)))
+    assert many["is_proven"]
+    assert many["market_return"] < 0 < many["corrected_low"]
+    assert few["corrected_low"] > 0
+    assert not few["is_proven"]
+
+
+@pytest.mark.parametrize("odds", [1.5, 5, 200])
+def test_fair_bets_pass_the_gate_no_more_often_than_promised(odds):
+    """Each of 300 searches tries 20 strategies that break even exactly, which is the hardest case to turn away."""
+    stake = np.full(100, 9.0)
+    profits = np.random.default_rng(0).binomial(9, 1 / odds, (300, 20, 100)) * odds - stake
+
+    def false_alarms(tried):
+        return np.mean([any(gate.corrected_low(profit, stake, tried) > 0 for profit in search) for search in profits])
+
+    assert false_alarms(20) <= gate.FALSE_ALARM + 0.015
+    assert odds == 200 or false_alarms(1) > 0.2
+
+
+def test_one_huge_dividend_proves_nothing():
+    profit, stake = np.append(np.full(199, -2.0), 1e6), np.full(200, 10.0)
+    assert not gate.is_proven(Estimate(500, 0.01, 1500), gate.corrected_low(profit, stake, 1), races=2000)
+
+
+def test_drawdown_and_ruin():
+    assert gate.drawdown(np.array([-10, 50, -30, 5, -20, 100])) == 45
+    assert gate.risk_of_ruin(np.array([-10.0, 10.0]), bankroll=20) == pytest.approx(0.25, abs=0.04)
+    assert gate.risk_of_ruin(np.array([-10.0, 10.0]), bankroll=21) == 0
+
+
+def test_the_return_is_that_of_the_dividends(simulated):
+    predictions = predictions_of(simulated, noise=0.3)
+    picks = top_picks(predictions.join(simulated.runners, on=RUNNER_KEY))
+    picks = picks.with_columns(combination=pl.col("horse_no").cast(pl.String))
+    paid = picks.join(simulated.dividends.filter(pool="WIN"), on=["date", "race_no", "combination"])
+    found = verdict(predictions, simulated, TOP_PICK)
+    assert found["headline_bets"] == simulated.races.height
+    assert found["headline_return"] == pytest.approx(paid["dividend_hkd"].sum() / 10 / picks.height - 1)
+
+
+def test_no_dividend_chooses_a_bet(simulated):
+    predictions = predictions_of(simulated, noise=0.4).filter(LAST_SEASON)
+    strategies = [Strategy(pool="TRIO", rule="kelly")]
+    doubled = with_dividends(simulated, 2 * pl.col("dividend_hkd"))
+    plain, rich = (verdict(predictions, history, strategies) for history in (simulated, doubled))
+    assert rich["staked_hkd"] == plain["staked_hkd"] > 0
+    assert 1 + rich["headline_return"] == pytest.approx(2 * (1 + plain["headline_return"]))
+
+
+def test_the_headline_is_blind_to_the_final_odds_and_to_a_model_that_saw_them(simulated):
+    predictions = predictions_of(simulated, noise=0.3)
+    peeking = predictions.with_columns(predictions_of(simulated, foresight=3)["win_probability"])
+    drifted = replace(simulated, runners=simulated.runners.with_columns(pl.col("win_odds") * 2))
+    plain, other = verdict(predictions, simulated, VALUE), verdict(peeking, drifted, VALUE)
+    assert (other["headline_bets"], other["headline_return"]) == (plain["headline_bets"], plain["headline_return"])
+    assert other["optimistic_return"] > plain["optimistic_return"] + 0.2
+    assert backtest(peeking, simulated, [Strategy(rule="polling")]).verdicts.is_empty()
+
+
+def test_a_threshold_is_chosen_on_earlier_seasons_only(simulated):
+    predictions = predictions_of(simulated, noise=0.4)
+    plain = verdict(predictions, simulated, VALUE)
+    assert plain["choices"].startswith("2015/16: edge from 5%;")
+    # Last season's small edges now pay a fortune, which may change next season's choice but none before it.
+    edge = pl.col("early_probability") * pl.col("early_odds") - 1
+    slight = predictions.filter(LAST_SEASON, edge.is_between(0, 0.05)).join(simulated.runners, on=RUNNER_KEY)
+    is_slight = pl.concat_str("date", "race_no").is_in(
+        slight.filter(place=1).select(pl.concat_str("date", "race_no")).to_series().implode()
+    )
+    rigged = verdict(
+        predictions, with_dividends(simulated, pl.when(is_slight).then(1e6).otherwise("dividend_hkd")), VALUE
+    )
+    assert rigged["choices"] == plain["choices"]
+    assert rigged["threshold"] == 0 != plain["threshold"]
+
+
+def test_earlier_attempts_count_once_each_and_widen_the_interval(simulated):
+    predictions = predictions_of(simulated, foresight=1.0)
+    first = backtest(predictions, simulated, TOP_PICK)
+    assert verdict(predictions, simulated, TOP_PICK, tried_before=first.trials)["tried"] == 1
+    assert verdict(predictions.filter(~LAST_SEASON), simulated, TOP_PICK, tried_before=first.trials)["tried"] == 2
+    again = verdict(predictions, simulated, TOP_PICK, Staking(), first.trials)
+    assert again["tried"] == 2
+    assert again["corrected_low"] < first.verdicts["corrected_low"].item()
+
+
+def test_an_unknown_class_is_refused(simulated):
+    with pytest.raises(UserError, match="No race is of class Class 9"):
+        backtest(predictions_of(simulated), simulated, [Strategy(rule="top_pick", classes=["Class 9"])])
+
+
+def test_the_report_gives_each_figure_and_keeps_text_as_text(simulated):
+    result = backtest(predictions_of(simulated, foresight=1.0, model=HOSTILE), simulated, TOP_PICK + VALUE)
+    page, best = strategy_report(result, simulated=True), result.verdicts.row(0, named=True)
+    assert "An edge is proven for 2 of the 2 strategies tried" in words(page)
+    assert f"540 {best['headline_return']:+.1%} {best['headline_low']:+.1%} to" in words(page)
+    assert f"{best['drawdown_hkd']:,.0f}" in words(page)
+    assert HOSTILE in words(page)
+    assert not parsed(page).find("script")
+
+
+def test_a_history_without_odds_proves_nothing_and_says_why(simulated):
+    blind = replace(simulated, runners=simulated.runners.with_columns(win_odds=pl.lit(None, pl.Float64)))
+    page = strategy_report(backtest(predictions_of(simulated), blind), simulated=True)
+    assert "no predicted race has odds" in words(page)
