@@ -1,6 +1,7 @@
-"""A history written as the files that users bring."""
+"""A history written as the files that users bring, and compared with what is read back."""
 
 import polars as pl
+from polars.testing import assert_frame_equal
 
 from horse_pipeline.warehouse.schema import IS_IN_FIELD, RACE_KEY, RACES, RUNNERS, TABLES
 
@@ -33,3 +34,8 @@ def write_odds(history, day, path):
 def _write(rows, path):
     rows.rename(HEADERS, strict=False).write_csv(path, time_format="%H:%M")
     return path
+
+
+def assert_same_history(found, expected):
+    for name, rows in expected.items():
+        assert_frame_equal(getattr(found, name), rows, check_exact=True)

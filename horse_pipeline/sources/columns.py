@@ -75,7 +75,7 @@ READERS: dict[str, Callable[[str], Any]] = {
     "running_positions": names.running_positions,
     "sectional_times_s": names.sectional_times,
     "pool": names.pool,
-    **dict.fromkeys(("name", "origin", "import_type", "cancellation"), names.upper),
+    **dict.fromkeys(("race_name", "name", "origin", "import_type", "cancellation"), names.upper),
     **dict.fromkeys(("colour", "sex", "condition"), lambda text: names.tidy(text).title().removesuffix(".")),
 }
 AS_STORED = {

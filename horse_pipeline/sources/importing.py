@@ -18,7 +18,7 @@ from horse_pipeline.sources.layout import MAX_FILES, files_in, history_of, table
 from horse_pipeline.sources.tabular import MAX_BYTES, MAX_ROWS, SUFFIXES, Sheet, read_head, read_sheets, require_within
 from horse_pipeline.warehouse.merge import merge, overlay
 from horse_pipeline.warehouse.schema import TABLES, WEATHER
-from horse_pipeline.warehouse.store import add_history, opened, read_table
+from horse_pipeline.warehouse.store import add_history, opened, read_table, writing
 from horse_pipeline.warehouse.summary import Summary
 
 ANY_HEADERS = kaggle.HEADERS | observatory.HEADERS | HEADERS
@@ -88,7 +88,7 @@ def _import_kaggle(home: Home, path: Path, found: Found) -> Summary:
             f"{path}: it holds Kaggle's {sets[0].name} set among other data. Import each from its own folder."
         )
     history = sets[0].history(found.kaggle)
-    with opened(home):
+    with _sole_use(home):
         history = with_full_ids(history, read_table(home, "horses"))
         summary = add_history(home, history, sets[0].kind, only_fills=sets[0].kind == "real")
     return replace(summary, notes=(sets[0].note,))
@@ -103,7 +103,7 @@ def _import_history(home: Home, found: Found) -> Summary:
         pages = read_saved_pages(found.pages)
     if not (found.pages or any(rows.height for rows in (*readings, *dict(history.items()).values()))):
         raise UserError(f"{(found.layout or found.observatory)[0].source}: it has a header and no rows to import.")
-    with opened(home):
+    with _sole_use(home):
         history = with_full_ids(history, read_table(home, "horses"))
         if found.pages:
             history = merge(pages, history) if found.layout else pages
@@ -114,6 +114,13 @@ def _import_history(home: Home, found: Found) -> Summary:
             daily = observatory.daily_weather(beside[observatory.TABLE])
             history = replace(history, weather=overlay(WEATHER, daily, history.weather))
         return add_history(home, history, beside=beside)
+
+
+@contextmanager
+def _sole_use(home: Home) -> Iterator[None]:
+    """A run in progress finishes first, so that it sees one history throughout."""
+    with writing(home, "run"), opened(home):
+        yield
 
 
 def _nothing_to_import(path: Path, found: Found) -> UserError:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -10,7 +9,7 @@ import polars as pl
 from horse_pipeline.errors import UserError
 from horse_pipeline.sources.columns import HEADERS, one_row_per_key, read_horses, read_rows
 from horse_pipeline.sources.tabular import SUFFIXES, Sheet, read_sheets, require_within
-from horse_pipeline.warehouse.merge import completed, one_spelling
+from horse_pipeline.warehouse.merge import completed, with_one_spelling
 from horse_pipeline.warehouse.schema import DIVIDENDS, HORSES, RACES, RUNNERS, TABLES, WEATHER, History, Table
 
 MAX_FILES = 50_000
@@ -65,5 +64,4 @@ def history_of(sheets: Iterable[Sheet]) -> History:
         for table in tables_in(sheet):
             parts.setdefault(table.name, []).append(read_horses(sheet) if table is HORSES else read_rows(sheet, table))
     tables = {name: one_row_per_key(pl.concat(rows), TABLES[name].key) for name, rows in parts.items()}
-    history = completed(History.of(**tables))
-    return replace(history, runners=one_spelling(history.runners))
+    return with_one_spelling(completed(History.of(**tables)))

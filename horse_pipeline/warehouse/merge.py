@@ -32,13 +32,14 @@ def merge(old: History, new: History) -> History:
     """`old` with the rows of `new`, which may be partial: a key and any other columns."""
     new = completed(new)
     races, runners = _merge_races(old, new)
-    return History.of(
+    history = History.of(
         races=races,
-        runners=one_spelling(runners),
+        runners=runners,
         horses=_merge_horses(old.horses, new.horses, runners),
         dividends=_merge_dividends(old, new),
         weather=_merge_weather(old.weather, new.weather),
     )
+    return with_one_spelling(history)
 
 
 def completed(history: History) -> History:
@@ -50,21 +51,26 @@ def completed(history: History) -> History:
     )
 
 
-def one_spelling(runners: pl.DataFrame) -> pl.DataFrame:
-    """Each person under one of the spellings that differ only in case: the commonest, mixed case first."""
-    for role in ("jockey", "trainer"):
+def with_one_spelling(history: History) -> History:
+    """Each person and parent under one of the spellings that differ only in case: the commonest, mixed case first."""
+    runners = _one_spelling(history.runners, "jockey", "trainer")
+    return replace(history, runners=runners, horses=_one_spelling(history.horses, "sire", "dam", "dam_sire"))
+
+
+def _one_spelling(rows: pl.DataFrame, *roles: str) -> pl.DataFrame:
+    for role in roles:
         name = pl.col(role)
         is_shouted = (name == name.str.to_uppercase()) | (name == name.str.to_lowercase())
         spellings = (
-            runners.group_by(role)
+            rows.group_by(role)
             .len()
             .sort(is_shouted, -pl.col("len").cast(pl.Int64), name)
             .with_columns(usual=name.first().over(name.str.to_lowercase()))
             .filter(name != pl.col("usual"))
         )
         if spellings.height:
-            runners = runners.with_columns(name.replace(spellings[role], spellings["usual"]))
-    return runners
+            rows = rows.with_columns(name.replace(spellings[role], spellings["usual"]))
+    return rows
 
 
 def overlay(table: Table, below: pl.DataFrame, above: pl.DataFrame) -> pl.DataFrame:

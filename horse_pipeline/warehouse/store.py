@@ -119,17 +119,24 @@ def append_rows(home: Home, name: str, frame: pl.DataFrame) -> None:
 @contextmanager
 def opened(home: Home) -> Iterator[Manifest]:
     """The current manifest, with sole use of the store and with the traces of any killed command mended."""
-    try:
-        with home.lock(LOCK):
-            manifest = _manifest(home)
+    with writing(home, LOCK):
+        manifest = _manifest(home)
+        _sweep(home)
+        if manifest.files and not is_published(home, files := _published_files(home, manifest)):
+            with publishing(home, files, manifest.kind):
+                pass
+        try:
+            yield manifest
+        finally:
             _sweep(home)
-            if manifest.files and not is_published(home, _published_files(home, manifest)):
-                with publishing(home, _published_files(home, manifest), manifest.kind):
-                    pass
-            try:
-                yield manifest
-            finally:
-                _sweep(home)
+
+
+@contextmanager
+def writing(home: Home, lock: str) -> Iterator[None]:
+    """Hold one of the home's locks, and explain any failure to write."""
+    try:
+        with home.lock(lock):
+            yield
     except OSError as error:
         raise UserError(
             f"Cannot write to {home.root}: {error.strerror or error}. Nothing stored was lost. "

@@ -1,0 +1,145 @@
+import json
+
+import duckdb
+import polars as pl
+import pytest
+
+from horse_pipeline.errors import UserError
+from horse_pipeline.home import Home
+from horse_pipeline.warehouse import store
+from horse_pipeline.warehouse.schema import FORMAT_VERSION, TABLES, History
+from horse_pipeline_tests.files import assert_same_history
+from horse_pipeline_tests.warehouse.meetings import result, runner
+
+CORRECTION = History.of(runners=[runner(2, win_odds=8.8)])
+
+
+def query(home, sql):
+    with duckdb.connect(home.warehouse, read_only=True) as database:
+        return database.sql(sql).fetchall()
+
+
+def stamps(home):
+    return {path: path.stat().st_mtime_ns for path in (home.warehouse, *home.tables.iterdir())}
+
+
+@pytest.fixture
+def stocked(home):
+    store.add_history(home, result())
+    return home
+
+
+def test_what_is_stored_is_read_back_and_published(stocked):
+    assert_same_history(store.read_history(stocked), result())
+    assert {name for (name,) in query(stocked, "show tables")} == {*TABLES, "predictions", "warehouse_info"}
+    assert query(stocked, "select horse_id from runners where place = 1") == [("H1",)]
+    assert query(stocked, "from warehouse_info") == [(FORMAT_VERSION, "real")]
+
+
+def test_adding_twice_touches_no_file(stocked):
+    before = stamps(stocked)
+    assert str(store.add_history(stocked, result())).startswith("Nothing changed")
+    assert stamps(stocked) == before
+
+
+def test_the_summary_counts_what_changed(stocked):
+    runners = store.add_history(stocked, CORRECTION).tables["runners"]
+    assert (runners.added, runners.changed, runners.removed, runners.total) == (0, 1, 0, 4)
+
+
+def test_the_data_version_follows_the_history_alone(stocked):
+    first = store.data_version(stocked)
+    store.write_tables(stocked, notes=pl.DataFrame({"n": [1]}))
+    assert store.data_version(stocked) == first
+    store.add_history(stocked, CORRECTION)
+    assert store.data_version(stocked) != first
+    store.add_history(stocked, result())
+    assert store.data_version(stocked) == first
+
+
+def test_one_bad_row_stores_nothing(stocked):
+    before = stamps(stocked)
+    with pytest.raises(UserError, match="horse_id H3"):
+        store.add_history(stocked, History.of(runners=[runner(2, win_odds=8.8), runner(3, draw=1)]))
+    assert stamps(stocked) == before
+
+
+def test_a_source_that_only_fills_replaces_nothing(stocked):
+    store.add_history(stocked, History.of(runners=[runner(2, win_odds=99.0, gear="B")]), only_fills=True)
+    assert query(stocked, "select win_odds, gear from runners where horse_no = 2") == [(7.0, "B")]
+
+
+@pytest.mark.parametrize("kind", ["simulated", "anonymous"])
+def test_kinds_of_data_never_mix(stocked, kind):
+    with pytest.raises(UserError, match=f"holds real data, and this data is {kind}.*--home"):
+        store.add_history(stocked, result(), kind)
+
+
+def test_an_empty_home_says_what_to_do_and_is_not_created(home):
+    with pytest.raises(UserError, match="horse-pipeline import PATH"):
+        store.read_history(home)
+    assert not home.root.exists()
+
+
+def test_appended_rows_keep_the_old_ones(stocked):
+    store.append_rows(stocked, "notes", pl.DataFrame({"n": [1]}))
+    store.append_rows(stocked, "notes", pl.DataFrame({"n": [2], "text": ["new"]}))
+    assert query(stocked, "from notes") == [(1, None), (2, "new")]
+
+
+@pytest.mark.parametrize("name", ["runners", "warehouse_info", 'x"; drop table races'])
+def test_a_derived_table_cannot_take_any_name(stocked, name):
+    with pytest.raises(ValueError, match="cannot name"):
+        store.write_tables(stocked, **{name: pl.DataFrame({"n": [1]})})
+
+
+def test_a_newer_format_is_refused(stocked):
+    manifest = stocked.tables / "manifest.json"
+    manifest.write_text(json.dumps({"format_version": FORMAT_VERSION + 1}))
+    with pytest.raises(UserError, match="Upgrade horse-pipeline"):
+        store.add_history(stocked, CORRECTION)
+
+
+def test_a_damaged_table_is_reported_and_not_read(stocked):
+    next(stocked.tables.glob("runners-*")).write_bytes(b"damaged")
+    with pytest.raises(UserError, match=r"runners-.*cannot be read"):
+        store.read_history(stocked)
+
+
+def test_a_lost_manifest_is_not_taken_for_an_empty_home(stocked):
+    (stocked.tables / "manifest.json").unlink()
+    with pytest.raises(UserError, match=r"manifest\.json cannot be read"):
+        store.add_history(stocked, result())
+    assert list(stocked.tables.glob("runners-*"))
+
+
+def test_a_deleted_warehouse_is_published_again(stocked):
+    stocked.warehouse.unlink()
+    store.read_history(stocked)
+    assert query(stocked, "select count(*) from runners") == [(4,)]
+
+
+def test_a_damaged_warehouse_is_set_aside_and_published_again(stocked):
+    stocked.warehouse.write_bytes(b"damaged")
+    store.read_history(stocked)
+    assert query(stocked, "select count(*) from runners") == [(4,)]
+    assert [path.read_bytes() for path in stocked.root.glob("warehouse.damaged-*")] == [b"damaged"]
+
+
+def test_publishing_keeps_a_users_tables_and_restores_its_own(stocked):
+    with duckdb.connect(stocked.warehouse) as database:
+        database.execute("create table mine as select 42; delete from races")
+    store.add_history(stocked, CORRECTION)
+    assert query(stocked, "select (from mine), count(*) from races") == [(42, 1)]
+
+
+def test_a_home_may_have_any_name(tmp_path):
+    home = Home.at(tmp_path / "it's [馬] a=1 *")
+    store.add_history(home, result())
+    assert query(home, "select count(*) from runners") == [(4,)]
+
+
+def test_a_home_that_is_a_file_is_refused(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(UserError, match="Cannot write to"):
+        store.add_history(Home.at(tmp_path / "file"), result())
