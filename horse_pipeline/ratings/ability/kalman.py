@@ -97,9 +97,8 @@ class Ledger(NamedTuple):
 def replay(model: Model) -> Trace:
     """Go through the races in order."""
     size, horses, prior = len(model.has_run), model.runs.horses, model.shared.prior_variance
-    trace = Trace(
-        np.empty((size, STATES)), *np.empty((2, size)), np.empty(model.shared.amount.shape), *np.empty((2, size))
-    )
+    state, effects = np.empty((size, STATES)), np.empty_like(model.shared.amount)
+    trace = Trace(state, np.empty(size), np.empty(size), effects, np.empty(size), np.empty(size))
     stable = Beliefs(np.zeros((horses, STATES)), np.zeros((horses, STATES, STATES)))
     _replay(model, stable, Ledger(np.zeros_like(prior), prior.copy(), *np.zeros((2, *prior.shape))), trace)
     return trace
