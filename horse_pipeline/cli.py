@@ -109,6 +109,19 @@ def run(
 
 
 @app.command()
+def study(
+    name: Annotated[str, Argument(help="ratings-transformer, rank-network or ablation.")], home: HomeOption = None
+) -> None:
+    """Train a grid of models and write its report.
+
+    It goes on from where it stopped. Set HORSE_PIPELINE_DASK to a scheduler's address to use a cluster.
+    """
+    from horse_pipeline.assets.studies import run_study
+
+    run_study(_home(home), name)
+
+
+@app.command()
 def predict(
     day: Annotated[date | None, Argument(parser=_day, metavar="[DATE]", help="Default: the next meeting.")] = None,
     card: Annotated[Path | None, Option(metavar="FILE", help="A race card. Default: the crawled one.")] = None,

@@ -13,6 +13,9 @@ PIPELINE = HISTORY | dg.AssetSelection.groups("ratings", "features", "models", "
 JOBS = [
     dg.define_asset_job("crawl", CRAWL, description="Fetch what is new, or the given days, into the warehouse."),
     dg.define_asset_job("run", PIPELINE, description="Ratings, features, training, predictions and reports."),
+    dg.define_asset_job(
+        "build_features", HISTORY | dg.AssetSelection.groups("ratings", "features"), description="What a study needs."
+    ),
     dg.define_asset_job("race_day", RACE_DAY, description="Price the next card, and renew the track record."),
     dg.define_asset_job(
         "weekly_refresh", CRAWL | PIPELINE | RACE_DAY, description="Crawl what is new, retrain and renew the reports."

@@ -1,0 +1,1 @@
+"""Grids of training runs that answer a question, and their reports."""

@@ -1,0 +1,43 @@
+"""The report on what each feature group and each rating system adds to `form`."""
+
+from typing import Any
+
+from horse_pipeline.betting.scores import r2, r2_gain
+from horse_pipeline.reports import charts
+from horse_pipeline.studies.catalogue import RATING_TITLES, UNRATED
+from horse_pipeline.studies.claims import FAILS, HOLDS, UNTOLD, in_words, verdict
+from horse_pipeline.studies.results import Page, Results
+
+WORDS = {HOLDS: "helps", FAILS: "hurts", UNTOLD: UNTOLD}
+
+
+def report(results: Results) -> Page:
+    cells, unrated = list(results.outcomes), f"rating_{UNRATED}"
+    groups = [_added(results, cell, "whole", cell) for cell in cells if cell.startswith("without_")]
+    groups += [_added(results, cell, cell, "whole") for cell in cells if cell.startswith("with_")]
+    ratings = [_added(results, cell, cell, unrated) for cell in cells if cell.startswith("rating_") and cell != unrated]
+    own = " and ".join(RATING_TITLES[system] for system in results.study.cells[0].architecture.ratings)
+    ratings.append(_added(results, "whole", "whole", unrated) | {"label": f"Whole model: {own}"})
+    sections = {"groups": groups, "ratings": ratings}
+    for rows in sections.values():
+        rows.sort(key=lambda row: -row["gain"].value)
+    whole, market = results.row("whole"), r2(results.market.races)
+    findings = [f"Whole model: R² {in_words(whole['r2'], '.4f')}; the market's is {in_words(market, '.4f')}"]
+    findings += [f"{row['label']}: adds {in_words(row['gain'], '+.4f')}: {row['verdict']}" for row in groups + ratings]
+    figures = {
+        name: charts.bars(
+            [row["label"] for row in rows], {"": [row["gain"] for row in rows]}, "R² added", x_format="+.3f"
+        )
+        for name, rows in sections.items()
+    }
+    return results.render(
+        findings, whole=whole, market=market, unrated=results.row(unrated), charts=figures, **sections
+    )
+
+
+def _added(results: Results, cell: str, having: str, lacking: str) -> dict[str, Any]:
+    """The cell's row, with what the model `having` something gains over the one `lacking` it."""
+    richer, poorer = results.records[having], results.records[lacking]
+    gain, row = r2_gain(richer.races, poorer.races), results.row(cell)
+    label = row["label"][0].upper() + row["label"][1:] + (" (added)" if cell.startswith("with_") else "")
+    return row | {"label": label, "gain": gain, "hit_gain": richer.over(poorer, "hit"), "verdict": WORDS[verdict(gain)]}

@@ -1,0 +1,85 @@
+"""Trains and tests one cell with one seed."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import polars as pl
+import torch
+
+from horse_pipeline.errors import UserError
+from horse_pipeline.features.encoding import chosen
+from horse_pipeline.features.tensors import RaceArrays
+from horse_pipeline.home import Home
+from horse_pipeline.models import mlflow_store
+from horse_pipeline.models.batch import inputs_of
+from horse_pipeline.models.networks.embedding import FeatureEmbedding, is_among
+from horse_pipeline.models.predictor import Predictor
+from horse_pipeline.models.tracking import TrainedModel, log_test_metrics, trained
+from horse_pipeline.models.training_set import TrainingSet
+from horse_pipeline.studies.grid import Cell, Study
+from horse_pipeline.studies.storage import Outcome
+from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
+
+CURVES = ("train_loss", "validation_loss", "validation_accuracy")
+
+
+def run_cell(home: Home, features: pl.DataFrame, study: Study, cell: Cell, seed: int) -> Outcome:
+    """A training that has finished before, on the same data and code, is loaded from MLflow."""
+    own = study.window.within(features)
+    window = own if cell.later_part is None else own.later(features, cell.later_part)
+    if window is None:
+        return Outcome(pl.DataFrame(), {})
+    data = TrainingSet.before(features.filter(pl.col("date") >= window.learns_from), window.first, cell.architecture)
+    with _one_thread():
+        model = trained(home, data, seed, f"study {study.name}", {"study": study.name, "cell": cell.name})
+        tested = model.predictor.usable(window.rows(features))
+        if tested.is_empty():
+            raise UserError(f"{cell.label} reads odds, and no race from {window.first} to {window.last} has them.")
+        runners = _scored(model.predictor, tested, cell.embeds).with_columns(is_test=True)
+        log_test_metrics(home, model.predictor, runners)
+        if cell.embeds:
+            runners = (
+                _scored(model.predictor, data.validation_rows, cell.embeds).with_columns(is_test=False).vstack(runners)
+            )
+    facts = {
+        "curve": _curve(home, model),
+        "best_epoch": model.run.data.metrics["best_epoch"],
+        "races": data.race_count,
+        "url": model.url,
+        "is_stated_window": own == study.window,
+    }
+    return Outcome(runners, facts)
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """The number of threads changes how sums are rounded, and a cell must not depend on the worker that it meets."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _scored(predictor: Predictor, rows: pl.DataFrame, embeds: Sequence[str]) -> pl.DataFrame:
+    scored = predictor.score(rows)
+    kept = scored.select(*RUNNER_KEY, "horse_no", "place", "win_odds", "finish_time_s", "win_probability", "^head_.*$")
+    if not embeds:
+        return kept
+    firsts = scored.unique(RACE_KEY, keep="first", maintain_order=True)
+    layer = next(module for module in predictor.networks[0].modules() if isinstance(module, FeatureEmbedding))
+    columns = predictor.encoder.columns
+    vectors = layer(inputs_of(RaceArrays.of(firsts, predictor.encoder)))[
+        :, 0, is_among(columns, chosen(columns, embeds))
+    ]
+    races = firsts.select(RUNNER_KEY).with_columns(embedding=pl.Series(vectors.detach().flatten(1).numpy()))
+    return kept.join(races, on=RUNNER_KEY, how="left", maintain_order="left")
+
+
+def _curve(home: Home, model: TrainedModel) -> dict[str, list[float]]:
+    client = mlflow_store.connect(home)
+    histories = {name: client.get_metric_history(model.run.info.run_id, name) for name in CURVES}
+    return {
+        name: [each.value for each in sorted(points, key=lambda each: each.step)] for name, points in histories.items()
+    }

@@ -1,0 +1,79 @@
+"""An MLflow server, a Dask scheduler and its workers: real processes, all on loopback."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+
+from horse_pipeline_tests.conftest import REPOSITORY
+
+LOOPBACK = "127.0.0.1"
+NO_DASHBOARD = ("--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0")
+
+
+def free_port():
+    with socket.create_server((LOOPBACK, 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_until(is_ready, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not (found := is_ready()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return found
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.folder, self.processes = folder, []
+        self.ports = free_port(), free_port()
+        self.mlflow, self.scheduler = f"http://{LOOPBACK}:{self.ports[0]}", f"tcp://{LOOPBACK}:{self.ports[1]}"
+
+    def start(self):
+        store = (
+            "--backend-store-uri",
+            f"sqlite:///{self.folder}/mlflow.db",
+            "--artifacts-destination",
+            self.folder / "models",
+        )
+        self._spawn("mlflow", "server", "--host", LOOPBACK, "--port", self.ports[0], "--workers", 1, *store)
+        self._spawn("dask", "scheduler", "--host", LOOPBACK, "--port", self.ports[1], *NO_DASHBOARD)
+        wait_until(lambda: all(map(is_listening, self.ports)))
+
+    def add_worker(self, threads=1):
+        """It is not told of the MLflow server."""
+        options = ("--nthreads", threads, "--no-nanny", "--preload", "horse_pipeline_tests.studies.tiny")
+        return self._spawn("dask", "worker", self.scheduler, "--host", LOOPBACK, *options, *NO_DASHBOARD)
+
+    def kill(self, process):
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+    def close(self):
+        for process in self.processes:
+            self.kill(process)
+
+    def _spawn(self, *command):
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("HORSE_PIPELINE")}
+        environment |= {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "PYTHONPATH": str(REPOSITORY)}
+        with (self.folder / f"{len(self.processes)}-{command[1]}.log").open("w") as log:
+            process = subprocess.Popen(
+                [sys.executable, "-m", *map(str, command)],
+                cwd=self.folder,
+                env=environment,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        self.processes.append(process)
+        return process
