@@ -12,7 +12,7 @@ from horse_pipeline.files import replacing, write_text
 from horse_pipeline.home import Home
 from horse_pipeline.seasons import HONG_KONG
 from scrapy_project.errors import Garbled
-from scrapy_project.pages import Page
+from scrapy_project.pages import PAGE_NAME, Page
 
 PROBLEMS_SHOWN = 5
 
@@ -29,8 +29,8 @@ class Archive:
         return self.root / f"{page}.{'json' if page.is_weather else 'html'}.gz"
 
     def pages(self, kind: str = "*") -> list[Page]:
-        found = (Page(path.parent.name, path.name.split(".")[0]) for path in self.root.glob(f"{kind}/*.gz"))
-        return sorted(page for page in found if not self.skips(page))
+        names = (f"{path.parent.name}/{path.name.split('.')[0]}" for path in self.root.glob(f"{kind}/*.gz"))
+        return sorted({Page(*name.split("/")) for name in names if PAGE_NAME.fullmatch(name) and not self.skips(name)})
 
     def doubted(self) -> list[Page]:
         """The archived pages that the last refusal named."""

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import sys
+from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from datetime import date, datetime
@@ -44,9 +45,8 @@ Excuses = tuple[type[Missing], ...]
 class ArchivingSpider(Spider):
     """Asks for one page at a time. Its arguments are `home`, `site`, and `report`, a file to write its stats to."""
 
-    allowed_domains: list[str | None]
     patience = 5
-    """Failed pages in a row after which the site is taken to be down."""
+    """Failed pages of one kind in a row, after which the site is taken to be down or changed."""
 
     def __init__(self, home: str = "", site: str = "", report: str = "", **arguments: Any) -> None:
         super().__init__(**arguments)
@@ -57,14 +57,14 @@ class ArchivingSpider(Spider):
         self.parent = os.getppid()
         self.asked: set[Page] = set()
         self.problems: dict[str, str] = {}
-        self.failures_in_a_row = 0
+        self.failures_in_a_row: Counter[str] = Counter()
         self.outcome = "The crawl was interrupted."
         self.status, self.status_shown_at = "reading the calendar", monotonic()
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
-        host = urlsplit(spider.site).hostname
+        host = urlsplit(spider.site).hostname or ""
         spider.allowed_domains = ["hkjc.com", "open-meteo.com"] if spider.site == CLUB else [host]
         if host in ("localhost", "127.0.0.1"):
             crawler.settings.setdict(LOOPBACK_SETTINGS, priority="spider")
@@ -127,7 +127,7 @@ class ArchivingSpider(Spider):
         except PageError as error:
             self._note_failure(page, error)
             return None
-        self.failures_in_a_row = 0
+        self.failures_in_a_row[page.kind] = 0
         return content
 
     async def renew_doubted(self, is_weather: bool) -> None:
@@ -199,9 +199,9 @@ class ArchivingSpider(Spider):
 
     def _note_failure(self, page: Page, error: PageError) -> None:
         self.problems[str(page)] = f"{error} ({page.url(self.site)})"
-        self.failures_in_a_row += 1
-        if self.failures_in_a_row >= self.patience:
-            raise UserError(f"The crawl stopped after {self.patience} failed pages in a row.")
+        self.failures_in_a_row[page.kind] += 1
+        if self.failures_in_a_row[page.kind] >= self.patience:
+            raise UserError(f"The crawl stopped after {self.patience} failed {page.kind} pages in a row.")
 
 
 def sent_at(response: Response) -> datetime:

@@ -1,5 +1,6 @@
 """The pages that the crawler knows, by name and by address."""
 
+import re
 from dataclasses import dataclass
 from datetime import date
 from typing import Self
@@ -8,6 +9,10 @@ from urllib.parse import urlencode
 CLUB = "https://racing.hkjc.com"
 INFORMATION = "/en-us/local/information"
 LARGEST_PAGE = 8 * 2**20
+PAGE_NAME = re.compile(
+    r"calendar/\d{4}-\d\d|horse/HK_\w+"
+    r"|(weather|forecast)/[\d-]{10}_[A-Z]{2}|(result|sectional|card)/[\d-]{10}_[A-Z]{2}_R\d\d"
+)
 
 COURSES = {"ST": (22.400, 114.207), "HV": (22.272, 114.183), "CH": (23.708, 113.735)}
 """Latitude and longitude. Conghua's is approximate, which is enough for a 25 km grid."""
@@ -27,8 +32,8 @@ HOURLY = {
 @dataclass(frozen=True, order=True)
 class Page:
     kind: str
-    """calendar, result, sectional, card, horse, weather or forecast."""
     key: str
+    """With the kind, it makes the page's name, as in PAGE_NAME."""
 
     @classmethod
     def of_month(cls, day: date) -> Self:

@@ -7,8 +7,6 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
-import polars as pl
-
 from horse_pipeline.errors import UserError
 from horse_pipeline.files import write_text
 from horse_pipeline.home import Home
@@ -123,5 +121,5 @@ def owed_after(owed: list[Span], spans: list[Span], today: date) -> list[Span]:
 
 def _last_meeting(home: Home) -> date | None:
     runners = read_table(home, "runners")
-    stored = [] if runners is None else runners.filter(HAS_RUN).select(pl.col("date").max()).drop_nulls()["date"]
+    stored = [] if runners is None else runners.filter(HAS_RUN)["date"].top_k(1).to_list()
     return max([*stored, *(page.day for page in Archive(home).pages("result")[-1:])], default=None)

@@ -4,13 +4,14 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from horse_pipeline.crawling.assembly import assemble
-from horse_pipeline.crawling.doubts import broken_rules, fallen_fill_rates
+from horse_pipeline.crawling.doubts import broken_rules, fallen_fill_rates, gaps
 from horse_pipeline.crawling.reading import read_archive
 from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
@@ -66,7 +67,7 @@ def store_archive(home: Home) -> Summary | None:
             raise archive.refusal(f"{len(problems):,} of the pages cannot be trusted, so nothing was stored.", problems)
         summary = add_history(home, history, record.kind)
         archive.problem_list.unlink(missing_ok=True)
-        return summary
+        return replace(summary, notes=tuple(gaps(history)))
 
 
 def _run_spider(home: Home, name: str, **arguments: object) -> dict[str, Any]:
@@ -78,7 +79,7 @@ def _run_spider(home: Home, name: str, **arguments: object) -> dict[str, Any]:
         subprocess.run(
             [sys.executable, "-m", "scrapy", "crawl", name, *options],
             env=os.environ | {"SCRAPY_SETTINGS_MODULE": "scrapy_project.settings"},
-            cwd=folder,  # where no other project's scrapy.cfg is found
+            cwd=folder,  # since `-m` imports from the current folder first
             check=False,
         )
         if not report.exists():

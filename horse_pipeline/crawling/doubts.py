@@ -71,6 +71,13 @@ def _empty_after_a_fall(runs: pl.DataFrame, column: str) -> pl.DataFrame:
     return runs.filter(pl.col(column).is_null()).join(fallen, on="date").sort(RUNNER_KEY)
 
 
+def gaps(history: History) -> Iterator[str]:
+    """What the site may truly lack, but most users would expect."""
+    finishers = history.runners.filter(status=FINISHED)
+    if (untimed := finishers["sectional_times_s"].null_count()) * 2 > finishers.height:
+        yield f"The site gave no sectional times for {untimed:,} of the {finishers.height:,} finishers crawled."
+
+
 def broken_rules(history: History) -> Iterator[tuple[Page, str]]:
     """The warehouse would refuse these rows too, but could not say which page they are from."""
     venues = dict(history.races.select("date", "venue").iter_rows())

@@ -21,7 +21,7 @@ from scrapy_project.parsers.page import parse_page
 
 BATCH = 2000
 SOURCE = {"kind": pl.String, "key": pl.String, "read_on": pl.Date}
-SCHEMAS = {name: {**table.schema, **SOURCE} for name, table in schema.TABLES.items()}
+SCHEMAS: dict[str, dict] = {name: {**table.schema, **SOURCE} for name, table in schema.TABLES.items()}
 SCHEMAS["pages"] = {"stamp": pl.String, "is_missing": pl.Boolean, **SOURCE}
 
 Parsed = dict[str, pl.DataFrame]

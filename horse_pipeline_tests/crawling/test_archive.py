@@ -123,6 +123,14 @@ def test_a_row_that_breaks_a_rule_of_the_warehouse_names_its_page(home):
         store_archive(home)
 
 
+def test_other_files_in_the_archive_are_passed_over(home):
+    path = fill_archive(home, HISTORY).path(RESULTS[0])
+    for name in (f"._{path.name}", f"copy of {path.name}"):
+        path.with_name(name).write_bytes(b"not a page")
+    store_archive(home)
+    assert_stored(home)
+
+
 def test_a_damaged_file_is_named(home):
     path = fill_archive(home, HISTORY).path(RESULTS[0])
     path.write_bytes(path.read_bytes()[:200])

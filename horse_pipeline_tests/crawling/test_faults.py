@@ -44,11 +44,15 @@ def test_a_failed_request_is_never_no_meeting_and_is_all_that_the_next_crawl_ask
     assert_same(read_history(home), HISTORY, RACING)
 
 
-def test_an_outage_stops_the_crawl_soon(home, site):
-    site.fail("horseid", 503)
-    with pytest.raises(UserError, match=r"(?s)stopped after 5 failed pages in a row.*HTTP 503"):
+def test_a_kind_of_page_that_keeps_failing_stops_the_crawl_until_it_is_skipped(home, site):
+    site.fail("sectional", 503)
+    with pytest.raises(UserError, match=r"(?s)stopped after 5 failed sectional pages in a row.*HTTP 503"):
         fetch_racing(home, FIRST, site=site.url)
-    assert len({address for address in site.requests if "horseid" in address}) == 5
+    assert len({address for address in site.requests if "sectional" in address}) == 5
+    Archive(home).skip_list.write_text("sectional/*\n")
+    fetch_racing(home, site=site.url)
+    assert "no sectional times" in str(store_archive(home))
+    assert_same(read_history(home), HISTORY, ["races", "dividends"])
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from datetime import date
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from lxml import etree
 
@@ -12,7 +12,7 @@ from horse_pipeline.sources import names
 from scrapy_project.errors import AnotherPage, Garbled, LayoutError, NoInformation
 from scrapy_project.parsers.content import Row
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 Reader = Callable[[str], Any]
 T = TypeVar("T")
 

@@ -15,10 +15,10 @@ TOLERANCE_S = 0.055
 
 def parse_sectional(body: bytes) -> Content:
     root = markup.content_of(body)
-    label = markup.require(markup.require(root, "div", "search", "meeting"), "span", "f_fl", "meeting")
-    day, venue = markup.meeting(text(label))
     if not markup.horse_ids(root) and markup.find(root, "table", "race_table") is None:
         raise NoInformation("the site has no sectional times for it")
+    label = markup.require(markup.require(root, "div", "search", "meeting"), "span", "f_fl", "meeting")
+    day, venue = markup.meeting(text(label))
     table = markup.require(root, "table", "race_table", "sectional_times_s")
     race_no = int(markup.match("race_no", r"^Race (\d\d?)\b", text(markup.require(root, "div", "Race", "race_no")))[1])
     if table.find("thead/tr") is None or text(table.findall("thead/tr")[0][-1]) != "Time":

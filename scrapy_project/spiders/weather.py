@@ -2,7 +2,6 @@
 
 from collections.abc import AsyncIterator
 from datetime import date, timedelta
-from typing import ClassVar
 
 from horse_pipeline.errors import UserError
 from scrapy_project.errors import NoInformation
@@ -20,7 +19,7 @@ class WeatherSpider(ArchivingSpider):
     patience = 2
     # Open-Meteo's robots.txt shuts indexers out of the whole host, while its terms invite programs to call the API:
     # 600 calls a minute, 5,000 an hour and 10,000 a day. One call a meeting, a second apart, is within all three.
-    custom_settings: ClassVar = {"ROBOTSTXT_OBEY": False}
+    custom_settings = {"ROBOTSTXT_OBEY": False}  # noqa: RUF012
 
     async def walk(self) -> AsyncIterator[Content]:
         if not (record := Record.of(self.home)):
