@@ -52,7 +52,8 @@ class RacingSpider(ArchivingSpider):
         meetings = await self._meetings(spans)
         count = f"{len(meetings):,} meeting{'' if len(meetings) == 1 else 's'}"
         requests = self._requests_for(meetings)
-        self.say(f"Crawling {count} from {self.site}: {self.time_for(sum(requests))}.")
+        outlook = f"Crawling {count} from {self.site}: {self.time_for(sum(requests))}."
+        self.say(outlook if meetings else "The calendar has no meeting to crawl in those days.")
         for done, (day, venue) in enumerate(meetings):
             left = self.time_for(sum(requests[done:]))
             self.status = f"{day} {venue}, meeting {done + 1:,} of {len(meetings):,}; {left} to go"

@@ -12,6 +12,7 @@ from scrapy_project.plan import Record
 
 REANALYSIS_LAG = timedelta(days=7)
 FORECASTS_KEPT = timedelta(days=60)
+MANY_MEETINGS = 20
 
 
 class WeatherSpider(ArchivingSpider):
@@ -26,7 +27,7 @@ class WeatherSpider(ArchivingSpider):
             raise UserError("The weather is fetched for the meetings that have been crawled. Crawl `racing` first.")
         await self.renew_doubted(is_weather=True)
         meetings = {(page.day, page.venue) for kind in ("result", "card") for page in self.archive.pages(kind)}
-        if (new := len(meetings) - len(self.archive.pages("weather"))) > 1:
+        if (new := len(meetings) - len(self.archive.pages("weather"))) > MANY_MEETINGS:
             self.say(f"Fetching the weather of {new:,} meetings: {self.time_for(new)}.")
         for day, venue in sorted(meetings, reverse=True):
             self.status = f"the weather of {day}"
