@@ -8,6 +8,7 @@ from horse_pipeline.assets.history import HISTORY
 from horse_pipeline.assets.keeping import PUBLISHED, kept_report, with_metadata
 from horse_pipeline.assets.resources import Experiment, HomeResource
 from horse_pipeline.betting.backtest import BACKTEST_STAKING, backtest
+from horse_pipeline.betting.gate import summary
 from horse_pipeline.betting.staking import Staking
 from horse_pipeline.betting.strategies import DEFAULT_STRATEGIES, Strategy
 from horse_pipeline.models.catalogue import BLEND, FORM
@@ -31,7 +32,7 @@ def strategy_backtest(
     config: BacktestConfig, home: HomeResource, experiment: Experiment, predictions: pl.DataFrame
 ) -> dg.Output[pl.DataFrame]:
     """One verdict for each model, pool and strategy: its return with its interval, and whether an edge is proven."""
-    from horse_pipeline.reports.strategies import strategy_report, summary
+    from horse_pipeline.reports.strategies import strategy_report
 
     at, staking = home.get(), Staking(**config.model_dump(exclude={"strategies"}))
     variant = f"seed {experiment.seed}, ratings {[each.value for each in experiment.rating_systems] or 'own'}"

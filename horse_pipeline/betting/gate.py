@@ -5,6 +5,7 @@ from math import nan
 from typing import Any
 
 import numpy as np
+import polars as pl
 from scipy.special import stdtrit
 
 from horse_pipeline.betting.scores import FEWEST_TO_RESAMPLE, Estimate
@@ -52,3 +53,20 @@ def in_words(verdict: Mapping[str, Any]) -> str:
         "{pool} {strategy} on `{model}`: {headline_return:+.1%} (95% interval {headline_low:+.1%} to "
         "{headline_high:+.1%}) on {headline_bets:,} bets, with a low end of {corrected_low:+.1%} once corrected"
     ).format(**verdict)
+
+
+def nearest_to_proof(verdicts: pl.DataFrame) -> dict[str, Any] | None:
+    """A proven verdict, or else the one with the highest corrected low end, those with enough races first."""
+    order = ["is_proven", pl.col("headline_races") >= FEWEST_RACES, "corrected_low"]
+    ranked = verdicts.drop_nulls(["corrected_low", "headline_low"]).sort(order, descending=True, maintain_order=True)
+    return ranked.row(0, named=True) if ranked.height else None
+
+
+def summary(verdicts: pl.DataFrame) -> str:
+    """The backtest's outcome in two sentences."""
+    if verdicts.is_empty():
+        return "No edge is proven: no predicted race has odds for every starter, so no strategy could be tried."
+    proven, tried, best = verdicts["is_proven"].sum(), verdicts["tried"][0], nearest_to_proof(verdicts)
+    outcome = f"An edge is proven for {proven} of the" if proven else "No edge is proven by any of the"
+    example = f" {'Surest' if proven else 'Nearest'} is {in_words(best)}." if best else ""
+    return f"{outcome} {tried} strategies tried.{example}"

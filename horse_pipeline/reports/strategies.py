@@ -18,12 +18,12 @@ BASIS_NAMES = dict(zip(BASES, ("headline", "on final odds", "market"), strict=Tr
 
 def strategy_report(result: Backtest, simulated: bool) -> str:
     rows = [verdict | {basis: estimate(verdict, basis) for basis in BASES} for verdict in result.verdicts.to_dicts()]
-    nearest = nearest_to_proof(result.verdicts)
+    nearest = gate.nearest_to_proof(result.verdicts)
     return render(
         "strategies.html",
         simulated,
         result=result,
-        summary=summary(result.verdicts),
+        summary=gate.summary(result.verdicts),
         rows=rows,
         pools={name: _pool(result, own) for name in POOLS if (own := [row for row in rows if row["pool"] == name])},
         nearest=nearest and _nearest(result, nearest),
@@ -31,23 +31,6 @@ def strategy_report(result: Backtest, simulated: bool) -> str:
         candidates=CANDIDATES,
         drift=GATE_DRIFT,
     )
-
-
-def nearest_to_proof(verdicts: pl.DataFrame) -> dict[str, Any] | None:
-    """A proven verdict, or else the one with the highest corrected low end, those with enough races first."""
-    order = ["is_proven", pl.col("headline_races") >= gate.FEWEST_RACES, "corrected_low"]
-    ranked = verdicts.drop_nulls(["corrected_low", "headline_low"]).sort(order, descending=True, maintain_order=True)
-    return ranked.row(0, named=True) if ranked.height else None
-
-
-def summary(verdicts: pl.DataFrame) -> str:
-    """The backtest's outcome in two sentences."""
-    if verdicts.is_empty():
-        return "No edge is proven: no predicted race has odds for every starter, so no strategy could be tried."
-    proven, tried, best = verdicts["is_proven"].sum(), verdicts["tried"][0], nearest_to_proof(verdicts)
-    outcome = f"An edge is proven for {proven} of the" if proven else "No edge is proven by any of the"
-    example = f" {'Surest' if proven else 'Nearest'} is {gate.in_words(best)}." if best else ""
-    return f"{outcome} {tried} strategies tried.{example}"
 
 
 def _bankroll(result: Backtest, verdict: dict[str, Any], basis: str) -> tuple[pl.Series, np.ndarray]:
