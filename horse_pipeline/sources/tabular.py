@@ -230,7 +230,7 @@ def _workbook(path: Path, content: bytes, headers: Headers, max_bytes: int) -> I
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         require_within(path, sum(part.file_size for part in archive.infolist()), max_bytes, "bytes once unpacked")
         if not any(name.endswith("workbook.xml") for name in archive.namelist()):
-            raise UserError(f"{path}: it is a zip archive and no xlsx workbook. Unpack it, and give the folder.")
+            raise UserError(f"{path}: it is a zip archive and no xlsx workbook. Unpack it, or save it as xlsx.")
         for part in archive.infolist():
             _require_shape(path, *_extent(archive.read(part)))
     book = fastexcel.read_excel(content)

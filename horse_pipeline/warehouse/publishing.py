@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 INFO_TABLE = "warehouse_info"
-OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
+CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "storage_compatibility_version": "v1.4.0"}
+"""The oldest format that tells its own log from that of a client which still writes to a replaced file."""
 
 
 def has_been_published(home: Home) -> bool:
@@ -43,12 +44,8 @@ def publishing(home: Home, files: dict[str, str], kind: str | None) -> Iterator[
             with _open_copy(home.warehouse, draft) as database:
                 for name, file in files.items():
                     if loaded.get(name) != file:
-                        _load(
-                            database,
-                            name,
-                            "from read_parquet(?, hive_partitioning = false)",
-                            _literally(home.tables / file),
-                        )
+                        path = _literally(home.tables / file)
+                        _load(database, name, "from read_parquet(?, hive_partitioning = false)", path)
                 _load(database, INFO_TABLE, "select ?::int as format_version, ?::text as kind", FORMAT_VERSION, kind)
                 database.execute("checkpoint")
         except duckdb.Error as error:
@@ -81,13 +78,13 @@ def _open_copy(warehouse: Path, draft: Path) -> "DuckDBPyConnection":
         shutil.copyfile(warehouse, draft)
         with suppress(FileNotFoundError, duckdb.Error):
             shutil.copyfile(_log(warehouse), _log(draft))
-            return duckdb.connect(draft, config=OFFLINE)
+            return duckdb.connect(draft, config=CONFIG)
         _log(draft).unlink(missing_ok=True)
         with suppress(duckdb.Error):
-            return duckdb.connect(draft, config=OFFLINE)
+            return duckdb.connect(draft, config=CONFIG)
         kept = draft.replace(warehouse.with_name(f"warehouse.damaged-{now():%Y%m%d-%H%M%S}.duckdb"))
         print(f"{warehouse} could not be opened, so it is built afresh. The old file is now {kept}.", file=sys.stderr)
-    return duckdb.connect(draft, config=OFFLINE)
+    return duckdb.connect(draft, config=CONFIG)
 
 
 def _opens_or_is_in_use(warehouse: Path) -> bool:
@@ -95,7 +92,7 @@ def _opens_or_is_in_use(warehouse: Path) -> bool:
     import duckdb
 
     try:
-        duckdb.connect(warehouse, read_only=True, config=OFFLINE).close()
+        duckdb.connect(warehouse, read_only=True, config=CONFIG).close()
     except duckdb.Error as error:
         return isinstance(error, duckdb.ConnectionException) or "Could not set lock" in str(error)
     return True

@@ -51,5 +51,7 @@ class Summary:
                 lines.append(f"{name:10}{rows.added:>10,}{rows.changed:>10,}{rows.removed:>10,}{rows.total:>11,}")
         if self.first_day:
             races = self.tables["races"].total
-            lines.append(f"The warehouse holds {races:,} races, from {self.first_day} to {self.last_day}.")
+            lines.append(
+                f"The warehouse holds {races:,} race{'s' * (races != 1)}, from {self.first_day} to {self.last_day}."
+            )
         return "\n".join([*lines, *self.notes])

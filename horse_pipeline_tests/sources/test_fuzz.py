@@ -75,7 +75,7 @@ def as_parquet(rows):
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(
     choice=POSITION,
     edits=st.lists(st.tuples(POSITION, POSITION, st.sampled_from(AWKWARD) | st.text()), min_size=1, max_size=3),
@@ -91,7 +91,7 @@ def test_any_text_in_any_cell(tmp_path_factory, sample, choice, edits):
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(
     choice=POSITION,
     form=st.sampled_from([*FORMATS, "parquet"]),

@@ -168,7 +168,8 @@ def test_a_path_that_is_not_there(home, tmp_path):
 def test_the_real_history_is_read_as_a_plain_csv_reader_reads_it(shared, real_history):
     for name in ("races", "runners", "horses", "dividends"):
         table = TABLES[name]
-        plain = pl.read_csv(shared / f"data/hkjc/{name}.csv.gz", infer_schema_length=None, try_parse_dates=True)
+        plain = pl.read_csv(shared / f"data/hkjc/{name}.csv.gz", infer_schema=False)
+        plain = plain.with_columns(pl.col("^(date|age_seen_on)$").str.to_date("%Y-%m-%d"))
         plain = table.conform(
             plain.rename({column.header: column.name for column in table.columns if column.header}, strict=False)
         )
@@ -178,7 +179,7 @@ def test_the_real_history_is_read_as_a_plain_csv_reader_reads_it(shared, real_hi
         assert_frame_equal(found.with_columns(people), plain.with_columns(people), check_exact=True)
 
 
-def test_saved_pages_under_any_names_join_the_real_history(home, shared, real_history, tmp_path):
+def test_saved_pages_under_any_names_agree_with_the_real_history(home, shared, real_history, tmp_path):
     saved = tmp_path / "saved"
     saved.mkdir()
     for number, page in enumerate(sorted((shared / "data/pages/results").iterdir())):

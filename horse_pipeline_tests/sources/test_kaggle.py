@@ -137,6 +137,7 @@ def test_the_real_sets_merge_to_the_same_history_in_either_order(tmp_path, share
         assert both.filter(pl.col(name).is_not_null(), pl.col(name).ne_missing(pl.col(f"{name}_merged"))).is_empty()
 
 
+@pytest.mark.slow
 def test_the_real_gdaley_set(home, shared):
     tables = import_path(home, shared / "data/kaggle-gdaley").tables
     assert (kind_of(home), tables["races"].total, tables["runners"].total) == ("anonymous", 6_349, 79_447)

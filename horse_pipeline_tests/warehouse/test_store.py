@@ -36,6 +36,11 @@ def test_what_is_stored_is_read_back_and_published(stocked):
     assert query(stocked, "from warehouse_info") == [(FORMAT_VERSION, "real")]
 
 
+def test_the_warehouse_is_in_a_format_that_older_clients_open(stocked):
+    tags = query(stocked, "select tags from duckdb_databases() where database_name = 'warehouse'")
+    assert tags == [({"storage_version": "v1.4.0+"},)]
+
+
 def test_adding_twice_touches_no_file(stocked):
     before = stamps(stocked)
     assert str(store.add_history(stocked, result())).startswith("Nothing changed")
