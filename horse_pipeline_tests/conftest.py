@@ -1,5 +1,6 @@
 import ipaddress
 import socket
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -54,3 +55,27 @@ def simulated():
     from horse_pipeline.sources.simulator import simulate
 
     return simulate(seasons=3, meetings_per_season=20, seed=1)
+
+
+@pytest.fixture(scope="session")
+def simulated_features(simulated):
+    from horse_pipeline.features.table import features_of
+
+    return features_of(simulated, ["ability", "elo_mmr"])
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Starts a replica. It is also the proxy of the crawls, so that a mistake could reach no other host."""
+    from horse_pipeline_tests.crawling.support import settled
+    from horse_pipeline_tests.replica import Replica
+
+    with ExitStack() as stack:
+
+        def start(history, today=None, **options):
+            replica = stack.enter_context(Replica(history, today or settled(history), **options))
+            for variable in ("http_proxy", "https_proxy"):
+                monkeypatch.setenv(variable, replica.url)
+            return replica
+
+        yield start

@@ -16,6 +16,7 @@ from horse_pipeline.models.tracking import TrainedModel, load_model, trained
 from horse_pipeline.models.training_set import TrainingSet
 
 CHAMPION = "champion"
+LEAST_R2 = 0.02
 MOST_R2_LOST = 0.02
 """How far a challenger may fall below the champion, both measured against the market on their held-out races."""
 
@@ -59,8 +60,8 @@ def objection(own: dict[str, float], recent: dict[str, float], champion: dict[st
     """`own` and `champion` are runs' metrics; `recent` measures the finished challenger on the latest races."""
     if champion is None:
         return None
-    if not (own["held_out_r2"] > 0 and recent["r2"] > 0):
-        return "it does no better than a uniform guess on recent races"
+    if not (own["held_out_r2"] > LEAST_R2 and recent["r2"] > LEAST_R2):
+        return "it does hardly better than a uniform guess on recent races"
     # Some months are easier than others, so each is measured against the market on its own races where it can be.
     has_markets = "held_out_market_r2" in own and "held_out_market_r2" in champion
     new, old = (run["held_out_r2"] - (run["held_out_market_r2"] if has_markets else 0) for run in (own, champion))

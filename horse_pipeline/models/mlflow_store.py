@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 SERVER_VARIABLE = "HORSE_PIPELINE_MLFLOW"
-PORT = 5000
+PORT_VARIABLE = "HORSE_PIPELINE_MLFLOW_PORT"
 ABSOLUTE_PATHS = {
     "experiments": "artifact_location",
     "runs": "artifact_uri",
@@ -35,7 +35,7 @@ def artifact_root(home: Home) -> str:
 
 
 def ui_url() -> str:
-    return server_url() or f"http://127.0.0.1:{PORT}"
+    return server_url() or f"http://127.0.0.1:{os.environ.get(PORT_VARIABLE, 5000)}"
 
 
 def connect(home: Home) -> "MlflowClient":

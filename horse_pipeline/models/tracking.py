@@ -54,6 +54,8 @@ def trained(
 
     from horse_pipeline.models.fitting import fit  # Lightning is slow to import, and loading a model needs none of it
 
+    for killed in _runs(home, data, seed, experiment, "RUNNING"):
+        client.set_terminated(killed.info.run_id, "KILLED")
     name = f"{data.architecture.name} to {data.last_day}"
     with mlflow.start_run(experiment_id=experiment_id, run_name=name, tags={"fingerprint": _key(data, seed)}) as run:
         mlflow.log_params(_params(data, seed) | dict(params or {}))
@@ -74,9 +76,7 @@ def trained(
 
 
 def finished_run(home: Home, data: TrainingSet, seed: int, experiment: str = EXPERIMENT) -> Run | None:
-    query = f"tags.fingerprint = '{_key(data, seed)}' and status = 'FINISHED'"
-    runs = mlflow_store.connect(home).search_runs([_experiment_id(home, experiment)], query, max_results=1)
-    return runs[0] if runs else None
+    return next(iter(_runs(home, data, seed, experiment, "FINISHED")), None)
 
 
 def log_test_metrics(home: Home, predictor: Predictor, runners: pl.DataFrame) -> None:
@@ -90,6 +90,11 @@ def load_model(uri: str) -> Predictor:
     """Load from the store that was last connected to."""
     with tempfile.TemporaryDirectory() as folder:
         return Predictor.load(Path(mlflow.artifacts.download_artifacts(uri, dst_path=folder)) / "data/model")
+
+
+def _runs(home: Home, data: TrainingSet, seed: int, experiment: str, status: str) -> list[Run]:
+    query = f"tags.fingerprint = '{_key(data, seed)}' and status = '{status}'"
+    return mlflow_store.connect(home).search_runs([_experiment_id(home, experiment)], query)
 
 
 def _key(data: TrainingSet, seed: int) -> str:

@@ -2,34 +2,14 @@
 
 import os
 import signal
-import socket
 import subprocess
 import sys
-import time
 from contextlib import suppress
 
 from horse_pipeline_tests.conftest import REPOSITORY
+from horse_pipeline_tests.processes import LOOPBACK, free_port, is_listening, wait_until
 
-LOOPBACK = "127.0.0.1"
 NO_DASHBOARD = ("--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0")
-
-
-def free_port():
-    with socket.create_server((LOOPBACK, 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def wait_until(is_ready, seconds=300):
-    deadline = time.monotonic() + seconds
-    while not (found := is_ready()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
-    return found
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex((LOOPBACK, port)) == 0
 
 
 class Cluster:

@@ -1,0 +1,44 @@
+"""Running the product as its users do, and waiting for it."""
+
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+LOOPBACK = "127.0.0.1"
+COMMAND = Path(sys.executable).with_name("horse-pipeline")
+
+
+def start(home, *arguments, command=COMMAND, **options):
+    line = [command, *map(str, arguments), "--home", home.root]
+    return subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, **options)
+
+
+def finish(process, code=0):
+    """All that it printed."""
+    output, _ = process.communicate(timeout=1800)
+    assert process.returncode == code, output
+    return output
+
+
+def cli(home, *arguments, code=0, **options):
+    return finish(start(home, *arguments, **options), code)
+
+
+def free_port():
+    with socket.create_server((LOOPBACK, 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_until(is_ready, seconds=300):
+    deadline = time.monotonic() + seconds
+    while not (found := is_ready()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.05)
+    return found
+
+
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0

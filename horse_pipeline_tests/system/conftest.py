@@ -1,0 +1,41 @@
+import shutil
+
+import duckdb
+import pytest
+
+from horse_pipeline.home import Home
+from horse_pipeline.models import mlflow_store
+from horse_pipeline.sources.simulator import simulate
+from horse_pipeline.warehouse.store import add_history
+from horse_pipeline_tests.processes import cli
+
+SMALL_DEMO = ("demo", "--seasons", 2, "--meetings", 16)
+
+
+def ask(home, sql):
+    with duckdb.connect(home.warehouse, read_only=True) as database:
+        return database.execute(sql).fetchall()
+
+
+def trainings(home):
+    client = mlflow_store.connect(home)
+    return client.search_runs([client.get_experiment_by_name("horse-pipeline").experiment_id])
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """A home in which a small demo has run, and what it printed. Tests that change it take `finished`."""
+    home = Home.at(tmp_path_factory.mktemp("demo") / "a home [1]")
+    return home, cli(home, *SMALL_DEMO)
+
+
+@pytest.fixture
+def finished(demo, home):
+    shutil.copytree(demo[0].root, home.root)
+    return home
+
+
+@pytest.fixture
+def imported(home):
+    add_history(home, simulate(2, 16), "simulated")
+    return home
