@@ -1,5 +1,7 @@
 """The command-line door. Each command imports what it needs, so that `--help` is instant."""
 
+import atexit
+import gc
 import sys
 from datetime import date
 from pathlib import Path
@@ -144,6 +146,9 @@ def predict(
 
     Nothing is staked unless the backtest has proven an edge, or --stake asks for it.
     """
+    # Searching the libraries' objects for garbage, as they load and again at exit, would take a quarter of the time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     from horse_pipeline.betting.staking import Staking
     from horse_pipeline.raceday.predict import predict as price_meeting
     from horse_pipeline.raceday.terminal import show

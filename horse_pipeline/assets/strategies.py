@@ -17,11 +17,11 @@ from horse_pipeline.warehouse import store
 TRIAL_TABLE = "strategy_trials"
 
 
-class StrategyConfig(Strategy, dg.Config):
+class StrategyConfig(Strategy, dg.Config, frozen=True):
     """One way of choosing tickets in one pool."""
 
 
-class BacktestConfig(Staking, dg.Config):
+class BacktestConfig(Staking, dg.Config, frozen=True):
     bankroll_hkd: float = Field(default=BACKTEST_STAKING.bankroll_hkd, description="Money set aside for betting.")
     flat_hkd: int = Field(default=BACKTEST_STAKING.flat_hkd, description="A flat stake: a multiple of 10.")
     strategies: list[StrategyConfig] = Field(default=[], description="Empty for every rule in every pool.")

@@ -25,18 +25,16 @@ TRIALS = pl.Schema(dict.fromkeys([*TRIAL_KEY, "setting"], pl.String))
 """A strategy tried again with other stakes, seeds or test races is another chance to be lucky."""
 BASES = ("headline", "optimistic", "market")
 """The model at blurred odds; the model at final odds; the blurred odds' own probabilities in place of the model's."""
-VERDICTS = pl.Schema(
-    {
-        **dict.fromkeys([*TRIAL_KEY, "rule", "choices"], pl.String),
-        "threshold": pl.Float64,
-        "classes": pl.List(pl.String),
-        **{f"{basis}_{count}": pl.Int64 for basis in BASES for count in ("bets", "races")},
-        **{f"{basis}_{end}": pl.Float64 for basis in BASES for end in ("return", "low", "high")},
-        **dict.fromkeys(["staked_hkd", "drawdown_hkd", "risk_of_ruin", "corrected_low"], pl.Float64),
-        "tried": pl.Int64,
-        **dict.fromkeys(["has_rebate", "is_proven"], pl.Boolean),
-    }
-)
+VERDICTS: dict[str, Any] = {
+    **dict.fromkeys([*TRIAL_KEY, "rule", "choices"], pl.String),
+    "threshold": pl.Float64,
+    "classes": pl.List(pl.String),
+    **{f"{basis}_{count}": pl.Int64 for basis in BASES for count in ("bets", "races")},
+    **{f"{basis}_{end}": pl.Float64 for basis in BASES for end in ("return", "low", "high")},
+    **dict.fromkeys(["staked_hkd", "drawdown_hkd", "risk_of_ruin", "corrected_low"], pl.Float64),
+    "tried": pl.Int64,
+    **dict.fromkeys(["has_rebate", "is_proven"], pl.Boolean),
+}
 """`choices` lists each season's plan; `threshold` and `classes` are the plan for the races that come next."""
 
 
@@ -44,7 +42,7 @@ VERDICTS = pl.Schema(
 class Backtest:
     verdicts: pl.DataFrame
     """A row of VERDICTS for each model and strategy."""
-    profits: dict[tuple[str, ...], dict[str, np.ndarray]]
+    profits: dict[tuple[str, str, str], dict[str, np.ndarray]]
     """By TRIAL_KEY and basis, the profit at each of `days`."""
     days: pl.Series
     races: int

@@ -66,7 +66,8 @@ def open_book(runners: pl.DataFrame, public_exponents: Sequence[float]) -> Book:
         .agg("horse_no", pl.first("order_exponents"), win="win_probability", odds="win_odds", starters=pl.len())
         .with_row_index("race")
     )
-    parts, placings = defaultdict(list), {}
+    parts = defaultdict(list)
+    placings: dict[tuple[date, int], np.ndarray] = {}
     for batch, exponents in _batches(races):
         numbers, win, odds = (np.array(batch[name].to_list(), float) for name in ("horse_no", "win", "odds"))
         odds[np.isnan(odds).any(axis=1)] = np.nan

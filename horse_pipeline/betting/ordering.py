@@ -11,10 +11,10 @@ import numpy as np
 import polars as pl
 from numba import njit
 
+from horse_pipeline.betting.scores import SMALLEST_PROBABILITY
 from horse_pipeline.warehouse.schema import RACE_KEY
 
 HARVILLE = (1.0,)
-SMALLEST_PROBABILITY = 1e-12
 LARGEST_EXACT_FIELD = 20
 """Hong Kong's fields stop at 14. The exact sum doubles in cost with each runner, so beyond this it is sampled."""
 SAMPLED_ORDERS = 100_000

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from horse_pipeline.betting.ordering import SMALLEST_PROBABILITY
 from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, RUNNER_KEY, History
 
+SMALLEST_PROBABILITY = 1e-12
 MARKET = "market"
 MARKET_PROBABILITY = (1 / pl.col("win_odds")) / (1 / pl.col("win_odds")).sum().over(RACE_KEY)
 """For one row per starter: its share of the win pool."""

@@ -12,6 +12,7 @@ from horse_pipeline.betting.pools import pool_named
 from horse_pipeline.betting.staking import MIN_EDGE, Staking
 from horse_pipeline.betting.strategies import Plan, placed_bets, race_facts, wanted_bets
 from horse_pipeline.models.catalogue import BLEND
+from horse_pipeline.raceday.card import ARE_POOL_ODDS
 from horse_pipeline.warehouse.schema import RACE_KEY
 
 Stake = Literal["flat", "kelly"]
@@ -46,8 +47,10 @@ def advise(verdicts: pl.DataFrame | None, stake: Stake | None, pools: Sequence[s
         verdict = "An edge is proven in the backtest for " + "; ".join(map(in_words, proven)) + "."
     elif verdicts is None or verdicts.is_empty():
         verdict = "No edge is proven: no strategy has been backtested here (`horse-pipeline run` does that)."
+    elif verdicts["is_proven"].any():
+        verdict = "No edge is proven for these prices: the backtest found one only with another model or the rebate."
     else:
-        verdict = f"No edge is proven: none of the {verdicts['tried'][0]} strategies tried shows one for these prices."
+        verdict = f"No edge is proven by any of the {verdicts['tried'][0]} strategies tried."
     if stake is None:
         return Advice([_course(row) for row in proven], verdict)
     names = dict.fromkeys(pool_named(name).name for name in pools)
@@ -62,17 +65,19 @@ def bets_for(
     courses: Sequence[Course], books: Mapping[str, Book], runners: pl.DataFrame, staking: Staking, spent_hkd: float
 ) -> pl.DataFrame:
     """Rows of BETS. The caps hold for all pools together. `runners` has each model's rows, with the race's class."""
-    wanted = [
-        wanted_bets(
-            books[course.model], race_facts(runners.filter(model=course.model)), course.plan, staking
-        ).with_columns(model=pl.lit(course.model), is_proven=course.is_proven, needs_rebate=course.needs_rebate)
-        for course in courses
-        if course.model in books
-    ]
+    wanted = [_wanted(course, books[course.model], runners, staking) for course in courses if course.model in books]
     if not wanted:
         return BETS.to_frame()
     bets = placed_bets(pl.concat(wanted), staking, spent_hkd)
     return bets.filter(~pl.col("needs_rebate") | (pl.col("rebate_hkd") > 0)).select(BETS.names()).cast(BETS)
+
+
+def _wanted(course: Course, book: Book, runners: pl.DataFrame, staking: Staking) -> pl.DataFrame:
+    # The proof was made on a pool's odds, and does not hold for others.
+    eligible = runners.filter(model=course.model).filter(ARE_POOL_ODDS | (not course.is_proven))
+    return wanted_bets(book, race_facts(eligible), course.plan, staking).with_columns(
+        model=pl.lit(course.model), is_proven=course.is_proven, needs_rebate=course.needs_rebate
+    )
 
 
 def _proven(verdicts: pl.DataFrame, staking: Staking) -> list[dict[str, Any]]:

@@ -14,8 +14,8 @@ from horse_pipeline.warehouse.schema import HAS_RUN, IS_IN_FIELD, RACE_KEY, RUNN
 LONGEST_GAP_DAYS = 10
 """In season there are two meetings a week, and a holiday or a typhoon takes out one of them."""
 SUMMER_BREAK = ((7, 15), (9, 6))
-USUAL_OVERROUND = (1.1, 1.35)
-"""The sum of 1/odds in a Win pool is about 1.22."""
+ARE_POOL_ODDS = pl.col("win_odds").pow(-1).sum().over(RACE_KEY).is_between(1.1, 1.35)
+"""Whether a race's odds could be those of a Win pool, in which 1/odds sum to about 1.22."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,17 @@ class Card:
         notes = [] if to_come.height else ["These races have been run. This is a replay, and is not recorded."]
         if 0 < to_come.height < runners.height:
             notes.append(f"Already run, and left out: {race_list(runners.join(to_come, on=RACE_KEY, how='anti'))}.")
+        if to_come.height and day < now().date():
+            notes.append("The day of this card has passed, so the track record counts these prices as a rehearsal.")
         chosen = to_come if to_come.height else runners
-        return cls(day, history, chosen, to_come.is_empty(), (*notes, *_gaps(stored, day)))._with_contests_only()
+        notes += _gaps(stored, day)
+        strangers = chosen.join(history.runners.filter(HAS_RUN), on="horse_id", how="anti").height
+        if strangers > chosen.height / 2:
+            notes.append(
+                f"{strangers} of the {chosen.height} runners have no run on record, and are priced as debutants. "
+                "If they are not, check that the card's horse ids are those of the history."
+            )
+        return cls(day, history, chosen, to_come.is_empty(), tuple(notes))._with_contests_only()
 
     def with_odds(self, odds: pl.DataFrame, source: str) -> Self:
         """With the rows of an odds file: prices where it gives them, and without the horses that it withdraws."""
@@ -108,7 +117,7 @@ def _on_the_morning(stored: History, day: date) -> History:
     runners = known.runners.filter(~is_past | HAS_RUN.any().over(RACE_KEY))
     return replace(
         known,
-        runners=runners.with_columns(pl.when(is_past | ~HAS_RUN).then(pl.col(RUNNERS.results))),
+        runners=runners.with_columns(pl.when(is_past | ~IS_IN_FIELD).then(pl.col(RUNNERS.results))),
         dividends=known.dividends.filter(is_past),
     )
 
@@ -129,14 +138,11 @@ def _gaps(stored: History, day: date) -> list[str]:
 
 
 def _doubts_about_odds(runners: pl.DataFrame) -> list[str]:
-    odds = pl.col("win_odds")
-    races = runners.group_by("race_no").agg(given=odds.count(), field=pl.len(), overround=(1 / odds).sum())
+    is_given = pl.col("win_odds").is_not_null()
+    is_whole = is_given.all().over(RACE_KEY)
     doubts = {
-        "Some runners have no odds in {}: priced by `form` alone, with no stake.": (
-            pl.col("given").is_between(0, "field", closed="none")
-        ),
-        "The odds of {} do not add up to a Win pool's. If they are mistyped or stale, the edges are wrong.": (
-            (pl.col("given") == pl.col("field")) & ~pl.col("overround").is_between(*USUAL_OVERROUND)
-        ),
+        "Some runners have no odds in {}: priced by `form` alone, with no stake.": is_given & ~is_whole,
+        "The odds of {} do not add up to a Win pool's, so no stake is advised there. If they are mistyped, or date "
+        "from before a withdrawal, the edges are wrong.": is_whole & ~ARE_POOL_ODDS,
     }
-    return [text.format(race_list(found)) for text, test in doubts.items() if (found := races.filter(test)).height]
+    return [text.format(race_list(found)) for text, test in doubts.items() if (found := runners.filter(test)).height]

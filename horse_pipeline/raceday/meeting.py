@@ -61,7 +61,7 @@ def leading(rows: pl.DataFrame) -> pl.DataFrame:
 
 def runner_rows(card: Card, pricing: Pricing) -> pl.DataFrame:
     """Each prediction with its runner's card, prices and recent form. The forecast odds are always those of `form`."""
-    forecast = pl.col("^forecast_odds.*$")
+    forecast = "^forecast_odds.*$"
     by_form = pricing.predictions.filter(model=FORM.name).select(
         *RUNNER_KEY, forecast, form_probability="win_probability"
     )

@@ -50,7 +50,7 @@ def predict(
     ]
     stored = store.read_history(home)
     advice = advise(store.read_table(home, "strategy_backtest"), stake, pools, staking)
-    races = Card.of(stored, day, card and read_card(card, stored.horses))
+    races = Card.of(stored, day, read_card(card, stored.horses) if card else None)
     if odds:
         races = races.with_odds(read_odds(odds), str(odds))
 

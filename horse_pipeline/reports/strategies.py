@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from horse_pipeline.betting import gate
-from horse_pipeline.betting.backtest import BASES, TRIAL_KEY, Backtest, estimate
+from horse_pipeline.betting.backtest import BASES, Backtest, estimate
 from horse_pipeline.betting.book import CANDIDATES
 from horse_pipeline.betting.drift import GATE_DRIFT
 from horse_pipeline.betting.pools import POOLS
@@ -34,7 +34,7 @@ def strategy_report(result: Backtest, simulated: bool) -> str:
 
 
 def _bankroll(result: Backtest, verdict: dict[str, Any], basis: str) -> tuple[pl.Series, np.ndarray]:
-    profits = result.profits[tuple(verdict[name] for name in TRIAL_KEY)][basis]
+    profits = result.profits[verdict["model"], verdict["pool"], verdict["strategy"]][basis]
     return result.days, result.staking.bankroll_hkd + profits.cumsum()
 
 

@@ -34,14 +34,16 @@ def test_a_replay_sees_none_of_its_days_results_and_nothing_later():
 
 
 def test_the_next_card_is_todays_or_later_and_an_awaited_result_is_mentioned(clock):
-    stored = merge(as_card(season(), DAYS[-2]), card_of(DAY))
-    clock.time = moment(DAYS[-2], 9)
-    assert Card.of(stored).day == DAYS[-2]
+    first, second = DAYS[-3] + timedelta(3), DAYS[-3] + timedelta(7)
+    stored = merge(merge(before(DAYS[-2]), moved(card_of(DAYS[-2]), first)), moved(card_of(DAY), second))
+    clock.time = moment(first, 9)
+    assert Card.of(stored).day == first
     clock.time += timedelta(days=1)
     card = Card.of(stored)
-    assert card.day == DAY
-    assert DAYS[-2] not in card.history.runners["date"]
-    assert card.notes
+    assert card.day == second
+    assert first not in card.history.runners["date"]
+    assert card.notes == (f"The results of {first} are not in yet. Price this card again once they are.",)
+    assert "has passed" in Card.of(stored, first).notes[0]
 
 
 def test_races_already_run_that_day_are_left_out():
@@ -64,7 +66,14 @@ def test_races_already_run_that_day_are_left_out():
 )
 def test_it_says_when_the_history_stops_well_before_the_card_but_not_for_the_summer_break(latest, day, is_stale):
     card = Card.of(moved(season().where(pl.col("date") == DAYS[0]), latest), given=moved(card_of(DAY), day))
-    assert [f"stops on {latest}" in note for note in card.notes] == [True] * is_stale
+    assert any(f"stops on {latest}" in note for note in card.notes) == is_stale
+
+
+def test_a_card_whose_ids_are_not_the_historys_is_doubted():
+    given = card_of(DAY)
+    assert "debutants" not in str(Card.of(before(), given=given).notes)
+    renamed = replace(given, runners=given.runners.with_columns(pl.col("horse_id") + "X"))
+    assert "priced as debutants" in Card.of(before(), given=renamed).notes[-1]
 
 
 def test_a_card_file_replaces_the_stored_field_and_only_its_races_are_priced():

@@ -156,6 +156,8 @@ def test_only_a_proven_strategy_is_staked_unasked(home, files, simulated):
         ("PLACE", str(n), True) for n in picks["horse_no"]
     ]
     assert "An edge is proven" in meeting.advice
+    pl.read_csv(files["odds"]).with_columns(pl.col("odds") * (1 + (pl.col("race_no") > 2))).write_csv(files["odds"])
+    assert predict(home, **files).bets["race_no"].to_list() == [1, 2], "odds that no pool would pay get no advice"
 
 
 def test_a_proof_does_not_carry_over_to_another_model_or_to_a_bettor_with_no_rebate(simulated):

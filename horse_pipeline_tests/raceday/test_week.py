@@ -14,7 +14,6 @@ from horse_pipeline.raceday.record import read_record
 from horse_pipeline.sources.simulator import simulate
 from horse_pipeline.warehouse.schema import RUNNER_KEY
 from horse_pipeline.warehouse.store import add_history, read_table
-from horse_pipeline_tests.crawling.conftest import serve  # noqa: F401
 from horse_pipeline_tests.files import write_odds
 from horse_pipeline_tests.raceday.support import before, moment
 from horse_pipeline_tests.reports.pages import words
@@ -24,7 +23,7 @@ BACKTEST = {"ops": {"strategy_backtest": {"config": {"flat_hkd": 20, "strategies
 
 
 @pytest.mark.slow
-def test_card_forecast_results_refresh_and_track_record(home, serve, clock, tmp_path):  # noqa: F811
+def test_card_forecast_results_refresh_and_track_record(home, serve, clock, tmp_path):
     history = simulate(1, 60, 3, seed=2)
     *_, eve, day, next_day = history.races["date"].unique().sort()
     add_history(home, before(day, history), "simulated")
