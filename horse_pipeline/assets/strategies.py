@@ -41,12 +41,12 @@ def strategy_backtest(
 
     def build() -> tuple[str, pl.DataFrame]:
         before = store.read_table(at, TRIAL_TABLE)
-        strategies = config.strategies or DEFAULT_STRATEGIES
-        result = backtest(predictions, store.read_history(at), strategies, staking, before, variant)
+        strategies, kind = config.strategies or DEFAULT_STRATEGIES, store.kind_of(at)
+        result = backtest(predictions, store.read_history(at), strategies, staking, before, variant, kind == "real")
         new = result.trials if before is None else result.trials.join(before, on=before.columns, how="anti")
         if new.height:
             store.append_rows(at, TRIAL_TABLE, new)
-        return strategy_report(result, store.kind_of(at) == "simulated"), result.verdicts.with_columns(is_live=is_live)
+        return strategy_report(result, kind == "simulated"), result.verdicts.with_columns(is_live=is_live)
 
     page = at.reports / "strategies.html"
     output = kept_report(at, "strategy_backtest", page, build, store.data_version(at), predictions, config, variant)

@@ -33,7 +33,7 @@ VERDICTS: dict[str, Any] = {
     **{f"{basis}_{end}": pl.Float64 for basis in BASES for end in ("return", "low", "high")},
     **dict.fromkeys(["staked_hkd", "drawdown_hkd", "risk_of_ruin", "corrected_low"], pl.Float64),
     "tried": pl.Int64,
-    **dict.fromkeys(["has_rebate", "is_proven"], pl.Boolean),
+    **dict.fromkeys(["has_rebate", "is_tuned_on", "is_proven"], pl.Boolean),
 }
 """`choices` lists each season's plan; `threshold` and `classes` are the plan for the races that come next."""
 
@@ -78,11 +78,12 @@ def backtest(
     staking: Staking = BACKTEST_STAKING,
     tried_before: pl.DataFrame | None = None,
     variant: str = "",
+    is_real: bool = True,
 ) -> Backtest:
     """Run every strategy on every model.
 
     `tried_before` holds the TRIALS of earlier attempts, which count too, and `variant` tells this attempt's models from
-    others of the same names.
+    others of the same names. A test on real races proves nothing if it starts before `gate.TUNED_BEFORE`.
     """
     _require_known_classes(strategies, history)
     runners = _with_odds(predictions, history)
@@ -104,7 +105,9 @@ def backtest(
         plans, results = _walk_forward(strategy, bettors[key[0]])
         verdicts.append(dict(zip(TRIAL_KEY, key, strict=True)) | _describe(plans) | _judge(results, staking, tried))
         profits[key] = {basis: result["profit"].to_numpy() for basis, result in results.items()}
+    is_tuned_on = is_real and (days["date"] < gate.TUNED_BEFORE).any()
     table = pl.DataFrame(verdicts, VERDICTS).fill_nan(None)
+    table = table.with_columns(pl.col("is_proven") & (not is_tuned_on), is_tuned_on=is_tuned_on)
     return Backtest(table, profits, days["date"], runners.n_unique(RACE_KEY), staking, tried_now)
 
 

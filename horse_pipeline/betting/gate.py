@@ -1,6 +1,7 @@
 """Whether a run of bets shows an edge, and what it would have done to a bankroll. Arrays hold one entry per meeting."""
 
 from collections.abc import Mapping
+from datetime import date
 from math import nan
 from typing import Any
 
@@ -14,6 +15,8 @@ FEWEST_RACES = 300
 """Races, not tickets: bets on one race stand or fall together."""
 FALSE_ALARM = 0.025
 """The most chance there may be that any strategy passes when none has an edge: one tail of a 95% interval."""
+TUNED_BEFORE = date(2021, 8, 1)
+"""The models' features and settings were chosen on real races before this day, which therefore flatter them."""
 RUIN_PATHS = 1000
 
 
@@ -69,4 +72,8 @@ def summary(verdicts: pl.DataFrame) -> str:
     proven, tried, best = verdicts["is_proven"].sum(), verdicts["tried"][0], nearest_to_proof(verdicts)
     outcome = f"An edge is proven for {proven} of the" if proven else "No edge is proven by any of the"
     example = f" {'Surest' if proven else 'Nearest'} is {in_words(best)}." if best else ""
+    if verdicts["is_tuned_on"].any():
+        example += (
+            f" The test includes races before {TUNED_BEFORE}, on which the models were tuned, so cannot prove one."
+        )
     return f"{outcome} {tried} strategies tried.{example}"

@@ -44,7 +44,8 @@ def advise(verdicts: pl.DataFrame | None, stake: Stake | None, pools: Sequence[s
     """The value bets that the user asks for, or else each pool's best proven strategy in the backtest's `verdicts`."""
     proven = [] if verdicts is None else _proven(verdicts, staking)
     if proven:
-        verdict = "An edge is proven in the backtest for " + "; ".join(map(in_words, proven)) + "."
+        verdict = "An edge is proven in the backtest for " + "; ".join(map(in_words, proven))
+        verdict += ". That assumes odds from the last minutes, and is no promise."
     elif verdicts is None or verdicts.is_empty():
         verdict = "No edge is proven: no strategy has been backtested here (`horse-pipeline run` does that)."
     elif verdicts["is_proven"].any():

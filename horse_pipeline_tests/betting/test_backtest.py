@@ -1,12 +1,13 @@
 from dataclasses import replace
 from datetime import date
+from functools import partial
 
 import numpy as np
 import polars as pl
 import pytest
 
 from horse_pipeline.betting import gate
-from horse_pipeline.betting.backtest import backtest
+from horse_pipeline.betting.backtest import backtest as real_backtest
 from horse_pipeline.betting.scores import Estimate, top_picks
 from horse_pipeline.betting.staking import Staking
 from horse_pipeline.betting.strategies import Strategy
@@ -16,6 +17,7 @@ from horse_pipeline.warehouse.schema import RUNNER_KEY
 from horse_pipeline_tests.betting.races import predictions_of
 from horse_pipeline_tests.reports.pages import HOSTILE, parsed, words
 
+backtest = partial(real_backtest, is_real=False)
 TOP_PICK, VALUE = [Strategy(rule="top_pick")], [Strategy(rule="value")]
 LAST_SEASON = pl.col("date") >= date(2017, 8, 1)
 
@@ -43,6 +45,15 @@ def test_a_real_edge_passes_the_gate_but_not_on_few_races(simulated):
     assert many["market_return"] < 0 < many["corrected_low"]
     assert few["corrected_low"] > 0
     assert not few["is_proven"]
+
+
+def test_real_races_on_which_the_models_were_tuned_prove_nothing(simulated, monkeypatch):
+    predictions = predictions_of(simulated, foresight=1.0)
+    verdicts = real_backtest(predictions, simulated, TOP_PICK).verdicts
+    assert not verdicts["is_proven"].item()
+    assert "on which the models were tuned" in gate.summary(verdicts)
+    monkeypatch.setattr(gate, "TUNED_BEFORE", predictions["date"].min())
+    assert real_backtest(predictions, simulated, TOP_PICK).verdicts["is_proven"].item()
 
 
 @pytest.mark.parametrize("odds", [1.5, 5, 200])

@@ -55,7 +55,7 @@ def assert_as_in_the_backtest(meeting, history, predictors):
 
 def verdicts(history, foresight, **options):
     predictions = predictions_of(history, foresight=foresight)
-    found = backtest(predictions, history, [Strategy(pool="PLACE", rule="top_pick")], **options).verdicts
+    found = backtest(predictions, history, [Strategy(pool="PLACE", rule="top_pick")], is_real=False, **options).verdicts
     return found.with_columns(is_live=True)
 
 
