@@ -146,9 +146,6 @@ def predict(
 
     Nothing is staked unless the backtest has proven an edge, or --stake asks for it.
     """
-    # Searching the libraries' objects for garbage, as they load and again at exit, would take a quarter of the time.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     from horse_pipeline.betting.staking import Staking
     from horse_pipeline.raceday.predict import predict as price_meeting
     from horse_pipeline.raceday.terminal import show
@@ -193,6 +190,9 @@ def ui(
 
 
 def main() -> None:
+    # Searching the libraries' objects for garbage, as they load and again at exit, would take seconds.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except UserError as error:

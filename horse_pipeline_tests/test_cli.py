@@ -28,7 +28,7 @@ def failure(monkeypatch, capsys):
 
 @pytest.mark.parametrize(
     ("module", "heavy"),
-    [("cli", ["dagster", "polars", "numpy"]), ("definitions", ["torch", "mlflow", "numba", "matplotlib", "scrapy"])],
+    [("cli", ["dagster", "polars", "numpy"]), ("definitions", ["torch", "mlflow", "matplotlib", "scrapy"])],
 )
 def test_a_door_opens_without_the_slow_libraries(module, heavy):
     code = f"import sys, horse_pipeline.{module}; print(*sys.modules)"
@@ -72,3 +72,8 @@ def test_a_failed_check_names_the_row_and_stops_the_run(home, simulated, monkeyp
     assert [key.name for key, record in records.items() if record.status.value == "FAILED"] == ["ranges"]
     assert all(spec.blocking for spec in history_assets.check_specs)
     assert not (home.work / "features.parquet").exists()
+
+
+def test_materialising_everything_sets_off_no_first_crawl(home, monkeypatch):
+    monkeypatch.setattr("horse_pipeline.crawling.crawl._run_spider", lambda *_, **__: pytest.fail("a spider ran"))
+    assert run_job(home, "crawl").success

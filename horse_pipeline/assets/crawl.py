@@ -13,10 +13,11 @@ class CrawlConfig(dg.Config):
     first: str = Field(default="", description="First race day, as YYYY-MM-DD. Empty for what is new.")
     last: str = Field(default="", description="Last race day, as YYYY-MM-DD. Empty to include upcoming cards.")
     site: str = Field(default="", description="Empty for the site that the home was crawled from, else the Club's.")
+    start: bool = Field(default=False, description="Whether to begin crawling in a home that has never been crawled.")
 
 
 def crawl_config(first: date | None, last: date | None, site: str | None) -> dict[str, Any]:
-    config = {"first": str(first or ""), "last": str(last or ""), "site": site or ""}
+    config = {"first": str(first or ""), "last": str(last or ""), "site": site or "", "start": True}
     return {"ops": {"racing_pages": {"config": config}}}
 
 
@@ -24,10 +25,13 @@ def crawl_config(first: date | None, last: date | None, site: str | None) -> dic
 def racing_pages(config: CrawlConfig, home: HomeResource) -> dg.MaterializeResult:
     """The Club's calendar, results, sectionals, cards and horses, as compressed pages in the archive."""
     from horse_pipeline.crawling.crawl import fetch_racing
+    from scrapy_project.plan import has_been_crawled
 
-    return dg.MaterializeResult(
-        metadata={"pages_asked": fetch_racing(home.get(), config.first, config.last, config.site)}
-    )
+    # A first crawl takes hours, so "Materialize all" must not set one off.
+    if config == CrawlConfig() and not has_been_crawled(home.get()):
+        return dg.MaterializeResult(metadata={"pages_asked": 0, "note": "To begin, set `start`, or run `crawl`."})
+    asked = fetch_racing(home.get(), config.first, config.last, config.site)
+    return dg.MaterializeResult(metadata={"pages_asked": asked})
 
 
 @dg.asset(group_name="crawl", kinds={"scrapy"}, deps=[racing_pages])

@@ -44,6 +44,8 @@ def fetch_racing(home: Home, first: Day = None, last: Day = None, site: str | No
 
 def fetch_weather(home: Home) -> tuple[int, str]:
     """Returns how many days were asked for, and any trouble: an outage at Open-Meteo must not hold up the cards."""
+    if not Record.of(home):
+        return 0, ""
     stats = _run_spider(home, "weather")
     trouble = next(iter(stats["problems"].values()), stats["stopped"])
     if trouble:

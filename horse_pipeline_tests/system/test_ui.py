@@ -1,7 +1,6 @@
 """The two web UIs, in a real browser. The homes here have never been crawled, so their schedules fetch nothing."""
 
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -18,7 +17,7 @@ from horse_pipeline_tests.processes import LOOPBACK, cli, free_port, is_listenin
 
 pytestmark = pytest.mark.slow
 
-PATIENCE_MS = 600_000
+PATIENCE_MS = 120_000
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
@@ -30,7 +29,7 @@ def page():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
         tab = browser.new_page(viewport={"width": 1600, "height": 1000})
-        tab.set_default_timeout(120_000)
+        tab.set_default_timeout(PATIENCE_MS)
         tab.outside = []
 
         def refuse(route):
@@ -67,8 +66,9 @@ def test_assets_are_materialised_in_dagster_and_the_run_is_found_in_mlflow(impor
     ui = start(imported, "ui", "--dagster-port", dagster, "--mlflow-port", mlflow)
     with serving(ui, dagster, mlflow) as processes:
         page.goto(f"http://{LOOPBACK}:{dagster}/locations/horse_pipeline.definitions/jobs/run")
-        page.get_by_role("button", name=re.compile("^Materialize")).first.click()
-        wait_until(lambda: read_table(imported, "strategy_backtest") is not None, 600)
+        page.get_by_text("Materialize all").click()
+        page.get_by_text("Confirm").click()  # that nothing was crawled first
+        wait_until(lambda: read_table(imported, "strategy_backtest") is not None, 400)
         assert set(read_table(imported, "predictions")["model"]) == {"form", "blend"}
 
         page.goto(f"http://{LOOPBACK}:{dagster}/assets/trained_models")

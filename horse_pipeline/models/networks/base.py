@@ -11,7 +11,7 @@ from horse_pipeline.models.losses import win_loss
 
 
 class Network(nn.Module):
-    """Built as `Network(encoder, **options)`. Its first head is a score, higher for the likelier winner, on any scale."""
+    """Built as `Network(encoder, **options)`. Its first head scores the likelier winner higher, on any scale."""
 
     def forward(self, inputs: Inputs) -> Tensor:
         """(R, N, H). What it gives for empty slots is ignored."""
