@@ -108,7 +108,7 @@ def _experiment_id(home: Home, name: str) -> str:
                 mlflow.MlflowClient().restore_experiment(found.experiment_id)
             return found.experiment_id
         location = None if mlflow_store.server_url() else f"{mlflow_store.artifact_root(home)}/{name}"
-        return mlflow.create_experiment(name, location)
+        return mlflow.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
 
 
 def _params(data: TrainingSet, seed: int) -> dict[str, object]:
