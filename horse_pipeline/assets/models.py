@@ -52,7 +52,7 @@ def live_models(home: HomeResource, experiment: Experiment, features: pl.DataFra
     """`form` and `blend` trained on every result. Each becomes MLflow's `champion` if it passes on recent races."""
     from horse_pipeline.models.live import renew
 
-    metadata = {}
+    metadata: dict[str, object] = {}
     for architecture in experiment.plan().live(features):
         name, outcome = architecture.name, renew(home.get(), features, architecture)
         verdict = f"Not promoted, because {outcome.objection}." if outcome.objection else "It is the champion."

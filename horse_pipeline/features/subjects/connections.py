@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from horse_pipeline.features.past import Features, Past, named
+from horse_pipeline.features.past import Features, Key, Past, named
 from horse_pipeline.features.scales import FIELD_SIZE
 from horse_pipeline.warehouse.schema import RACE_KEY
 
@@ -66,7 +66,7 @@ def draw(past: Past) -> Features:
     stall = pl.col("draw")
     outside = (stall - 1) / (FIELD_SIZE - 1).clip(1) - 0.5
     track = ["venue", "surface", "distance_m"]
-    rail = ["venue", "surface", pl.col("course").fill_null(""), pl.col("distance_m") == 1000]
+    rail: list[Key] = ["venue", "surface", pl.col("course").fill_null(""), pl.col("distance_m") == 1000]
     slopes = [(pl.col(name) * pl.col("outside")).alias(name) for name in ["margin", *PRICED]]
     biases = {
         **named("track", past.average(track, slopes, days=1000, shrink=200)),

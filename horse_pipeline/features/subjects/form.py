@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from horse_pipeline.features.past import Features, Past, named
+from horse_pipeline.features.past import Features, Key, Past, named
 from horse_pipeline.features.scales import CLASS_LEVEL, GOING_SOFTNESS
 from horse_pipeline.racing import centred
 from horse_pipeline.warehouse.schema import RACE_KEY
@@ -55,7 +55,7 @@ def pace(past: Past) -> Features:
         early_rank=pl.col("early").rank(descending=True).over(RACE_KEY),
         speed_inside=(leads.cum_sum() - leads).over(RACE_KEY, order_by="draw"),
     )
-    rail = ["venue", "surface", pl.col("course").fill_null("")]
+    rail: list[Key] = ["venue", "surface", pl.col("course").fill_null("")]
     bias = past.average(rail, [pl.col("surprise") * pl.col("early")], days=120, shrink=300)["surprise"]
     return {
         **_history(past, ["early", "turn", "dash", "start"], lags=1),
@@ -76,7 +76,7 @@ def trip(past: Past) -> Features:
 def suitability(past: Past) -> Features:
     """Whether today's track, distance and going have suited the horse."""
     measures = ["margin", "price", "surprise"]
-    conditions: dict[str, list[str | pl.Expr]] = {
+    conditions: dict[str, list[Key]] = {
         "track": ["venue", "surface", "distance_m"],
         "course": ["venue", "surface"],
         "distance": ["distance_m"],

@@ -98,6 +98,8 @@ class BlendNetwork(FieldNetwork):
     noise, so only the share `trust` of it reaches the first head. The other heads are for training.
     """
 
+    blind: Tensor
+
     def __init__(self, encoder: Encoder, width: int = 64, dropout: float = 0.2, trust: float = 0.45) -> None:
         blind = [column for column, name in enumerate(encoder.scales) if group_of(name) != ODDS]
         super().__init__(encoder, len(blind), 2, width, dropout)
