@@ -36,7 +36,7 @@ class Claim:
 
     def __str__(self) -> str:
         paper = "" if self.paper is None else f"paper {self.paper:{self.spec}}, "
-        market = "" if self.market is None else f", market {self.market.value:{self.spec}}"
+        market = "" if self.market is None or isnan(self.market.value) else f", market {self.market.value:{self.spec}}"
         return f"{self.text}: {paper}here {in_words(self.ours, self.spec)} on {self.count:,}{market}: {self.verdict}"
 
 

@@ -88,6 +88,15 @@ def test_a_study_goes_on_from_where_it_stopped(copied, capsys):
 
 
 @pytest.mark.slow
+def test_one_partition_can_be_launched_as_the_ui_would(copied):
+    from horse_pipeline.definitions import defs
+
+    key, study = dg.AssetKey(["ablation", "whole"]), STUDIES["ablation"]
+    defs.resolve_implicit_global_asset_job_def().execute_in_process(asset_selection=[key], partition_key="2")
+    assert outcome_of(copied, study, study.cells[0], 2).runners["win_probability"].is_between(0, 1).all()
+
+
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_results_and_a_killed_worker_loses_no_finished_cell(local, copied, cluster):
     for folder in (copied.work / "studies", copied.dagster, copied.reports):
         shutil.rmtree(folder)

@@ -55,6 +55,10 @@ def test_ratings_transformer_falls_back_to_the_latest_races_and_says_so(finished
     assert results.records["transformer_glicko"].races["date"].max() == results.history.races["date"].max()
     assert len(parsed(page.html).select("figure svg")) == 10
 
+    history = replace(results.history, runners=results.history.runners.with_columns(win_odds=pl.lit(None, pl.Float64)))
+    findings = replace(results, history=history).page().findings
+    assert "market" in page.findings and "market" not in findings and "nan" not in findings
+
 
 def test_rank_network_repeats_its_claim_on_later_seasons_and_selects_on_earlier_races(finished):
     results = finished("rank-network", is_in_window=True)

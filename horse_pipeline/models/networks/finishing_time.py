@@ -30,8 +30,8 @@ class Clock(nn.Module):
         if is_timed.sum() < 2:
             raise UserError("This model learns from finishing times, and the history has none. Choose another model.")
         terms, time_s = self._terms(training.inputs)[is_timed], training.labels.time_s[is_timed]
-        self.par = torch.linalg.pinv(terms.double()).matmul(time_s.double()).float()
-        self.deviation_s = (time_s - terms @ self.par).std().clamp(min=0.01)
+        self.par.copy_(torch.linalg.pinv(terms.double()) @ time_s.double())
+        self.deviation_s.copy_((time_s - terms @ self.par).std().clamp(min=0.01))
 
     def forward(self, slowness: Tensor, inputs: Inputs) -> Tensor:
         """(R, N, 2) the score, and the time in seconds."""

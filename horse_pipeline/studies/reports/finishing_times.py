@@ -41,7 +41,7 @@ def claims(results: Results) -> Iterator[Claim]:
         ("Weather cuts the error: MSE saved, s²", "regression_no_weather", "regression"),
     ):
         paper = PAPER_MSE[worse] - PAPER_MSE[better]
-        yield lead_claim(text, paper, timed(results, worse), timed(results, better), "mse", "+.3f")
+        yield lead_claim(text, paper, timed(results, worse), timed(results, better), "mse", "+.3g")
     spread, hit = ((pl.col(name) - pl.col(name).mean()) / pl.col(name).std(ddof=0) for name in ("spread_s", "hit"))
     races = Record(timed(results, "regression_bn").races.with_columns(r=(-spread * hit).fill_nan(None)))
     text = "A narrow spread of predicted times goes with accuracy: correlation"
