@@ -42,7 +42,7 @@ def run_pipeline(
     }
     receipt = home.work / "last-run.txt"
     with home.lock("run"):
-        periods_to_test(read_history(home).runners.select("date", has_run=HAS_RUN), test_from, test_to)  # fails early
+        periods_to_test(read_history(home).runners.with_columns(has_run=HAS_RUN), test_from, test_to)  # fails early
         if receipt.exists() and receipt.read_text(encoding="utf-8") == _state(home, plan):
             say("Nothing has changed since the last run.")
         else:

@@ -36,8 +36,9 @@ def strategy_backtest(
 
     at, staking = home.get(), Staking(**config.model_dump(exclude={"strategies"}))
     variant = f"seed {experiment.seed}, ratings {[each.value for each in experiment.rating_systems] or 'own'}"
-    # A verdict on a model with changed settings says nothing of the one that race day uses.
-    is_live = pl.col("model").is_in([each.name for each in experiment.plan().architectures if each in (FORM, BLEND)])
+    # A verdict on changed settings, a chosen seed or a test cut short says nothing of the model that race day uses.
+    own = [each.name for each in experiment.plan().architectures if each in (FORM, BLEND)]
+    is_live = pl.col("model").is_in([] if experiment.seed or experiment.test_to else own)
 
     def build() -> tuple[str, pl.DataFrame]:
         before = store.read_table(at, TRIAL_TABLE)
@@ -49,5 +50,7 @@ def strategy_backtest(
         return strategy_report(result, kind == "simulated"), result.verdicts.with_columns(is_live=is_live)
 
     page = at.reports / "strategies.html"
-    output = kept_report(at, "strategy_backtest", page, build, store.data_version(at), predictions, config, variant)
+    output = kept_report(
+        at, "strategy_backtest", page, build, store.data_version(at), predictions, config, variant, experiment.test_to
+    )
     return with_metadata(output, outcome=summary(output.value))

@@ -15,6 +15,8 @@ FEWEST_RACES = 300
 """Races, not tickets: bets on one race stand or fall together."""
 FALSE_ALARM = 0.025
 """The most chance there may be that any strategy passes when none has an edge: one tail of a 95% interval."""
+LATE_MONEY = 0.03
+"""The return by which blurred odds flatter a strategy, because real late money backs the horses that a model likes."""
 TUNED_BEFORE = date(2021, 8, 1)
 """The models' features and settings were chosen on real races before this day, which therefore flatter them."""
 RUIN_PATHS = 1000
@@ -35,7 +37,7 @@ def corrected_low(profit: np.ndarray, stake: np.ndarray, tried: int) -> float:
 
 
 def is_proven(headline: Estimate, low: float, races: int) -> bool:
-    return races >= FEWEST_RACES and headline.low > 0 and low > 0
+    return races >= FEWEST_RACES and headline.low > 0 and low > LATE_MONEY
 
 
 def drawdown(profit: np.ndarray) -> float:

@@ -9,7 +9,7 @@ import numba
 import numpy as np
 import polars as pl
 
-from horse_pipeline.features.scales import CLASS_LEVEL
+from horse_pipeline.features.scales import CLASS_LEVEL, MONTH_OF_SEASON, SEASONS_HERE
 from horse_pipeline.seasons import FIRST_MONTH, SEASON
 from horse_pipeline.warehouse.schema import RUNNER_KEY, History
 
@@ -57,11 +57,9 @@ def impute(history: History) -> pl.DataFrame:
 
 def _from_neighbours(debuts: pl.DataFrame, name: str, known_on: pl.Expr, is_for_all: bool = False) -> pl.Series:
     """For each horse that needs it, the mean or the majority of `name` among its neighbours."""
-    arrival = pl.col("horse_id").str.extract(r"^HK_(\d{4})_").cast(pl.Int32)
     # Sex is left out of the distance: it is undated, and would carry a later gelding back in time.
     kinds = debuts.select(pl.col("origin", "import_type").rank("dense").cast(pl.Float64)).to_numpy()
-    month = (pl.col("date").dt.month() + 12 - FIRST_MONTH) % 12
-    sizes = debuts.select(level=CLASS_LEVEL / 30, wait=(SEASON - arrival).cast(pl.Float64), month=month / 12)
+    sizes = debuts.select(level=CLASS_LEVEL / 30, wait=SEASONS_HERE.cast(pl.Float64), month=MONTH_OF_SEASON / 12)
     days = debuts.select(
         known=pl.when(pl.col(name).is_not_null()).then(known_on.cast(pl.Int32)).fill_null(np.iinfo(np.int32).max),
         cutoff=pl.col("cutoff").cast(pl.Int32),

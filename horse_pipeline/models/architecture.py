@@ -33,6 +33,9 @@ class Architecture:
     """Epochs without a better validation loss before training stops. The best epoch is kept."""
     finishing_epochs: int = 0
     """Epochs on all the races afterwards, so that the latest ones, which were held out, teach too."""
+    is_rescaled: bool = True
+    """Whether the held-out races may rescale its scores. A network that gives log probabilities is better left alone,
+    because favourites win more in some seasons than in others."""
     half_life_days: float | None = None
     """The age at which a race counts half in training."""
     members: int = 1

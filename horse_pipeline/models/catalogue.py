@@ -20,7 +20,8 @@ FORM = Architecture(
     is_annealed=True,
     epochs=6,
     least_steps=200,
-    finishing_epochs=1,
+    finishing_epochs=2,
+    is_rescaled=False,
     half_life_days=2500,
     members=4,
 )
@@ -30,6 +31,7 @@ BLEND = replace(
     network="field:BlendNetwork",
     inputs=(*FORM.inputs, ODDS),
     epochs=4,
+    finishing_epochs=1,
     learning_rate=3e-3,
     weight_decay=0.4,
     members=3,

@@ -59,7 +59,9 @@ def fit(data: TrainingSet, seed: int = 0, tensors: tuple[Encoder, RaceArrays] | 
 
 
 def _calibrate(predictor: Predictor, data: TrainingSet, races: RaceArrays) -> dict[str, float]:
-    predictor.sharpness = _sharpness(predictor.outputs(races)[..., 0].mean(0).double(), torch.from_numpy(races.place))
+    if predictor.architecture.is_rescaled:
+        scores = predictor.outputs(races)[..., 0].mean(0).double()
+        predictor.sharpness = _sharpness(scores, torch.from_numpy(races.place))
     runners = predictor.score(data.validation_rows)
     predictor.exponents = tuple(fit_exponents(runners))
     if not predictor.architecture.sees_odds:

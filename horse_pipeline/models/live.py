@@ -17,6 +17,7 @@ from horse_pipeline.models.training_set import TrainingSet
 
 CHAMPION = "champion"
 LEAST_R2 = 0.02
+MOST_R2_BELOW_MARKET = 0.003
 MOST_R2_LOST = 0.02
 """How far a challenger may fall below the champion, both measured against the market on their held-out races."""
 
@@ -53,10 +54,12 @@ def challenge(home: Home, features: pl.DataFrame, architecture: Architecture, se
     champion = _champion_run(home, architecture.name)
     metrics = None if champion is None else mlflow_store.connect(home).get_run(champion).data.metrics
     recent = measure(model.predictor.score(data.validation_rows))
-    return Challenge(model, objection(model.run.data.metrics, recent, metrics))
+    return Challenge(model, objection(model.run.data.metrics, recent, metrics, architecture.sees_odds))
 
 
-def objection(own: dict[str, float], recent: dict[str, float], champion: dict[str, float] | None) -> str | None:
+def objection(
+    own: dict[str, float], recent: dict[str, float], champion: dict[str, float] | None, sees_odds: bool
+) -> str | None:
     """`own` and `champion` are runs' metrics; `recent` measures the finished challenger on the latest races."""
     if champion is None:
         return None
@@ -66,8 +69,10 @@ def objection(own: dict[str, float], recent: dict[str, float], champion: dict[st
     has_markets = "held_out_market_r2" in own and "held_out_market_r2" in champion
     new, old = (run["held_out_r2"] - (run["held_out_market_r2"] if has_markets else 0) for run in (own, champion))
     # Few races give a noisy figure, and would turn a sound model away.
-    allowed = MOST_R2_LOST * max(1, (800 / min(own["held_out_races"], champion["held_out_races"])) ** 0.5)
-    if new < old - allowed:
+    noise = max(1, (800 / min(own["held_out_races"], champion["held_out_races"])) ** 0.5)
+    if sees_odds and new < -MOST_R2_BELOW_MARKET * noise:
+        return f"its R² on recent held-out races is {-new:.3f} below that of the odds that it reads"
+    if new < old - MOST_R2_LOST * noise:
         return f"its R² on recent held-out races is {old - new:.3f} below the champion's"
     return None
 

@@ -14,6 +14,12 @@ from horse_pipeline.home import Home
 from horse_pipeline.models.training_set import TrainingSet
 from horse_pipeline.versions import code_version, fingerprint
 
+ENCODING_CODE = (
+    "models/training_set.py",
+    "betting/scores.py",
+    *(f"features/{n}.py" for n in ("encoding", "odds", "tensors")),
+)
+
 
 def put(home: Home, data: TrainingSet) -> RaceArrays:
     encoder, races = data.encode()
@@ -37,5 +43,5 @@ def clear(home: Home) -> None:
 
 
 def _path(home: Home, data: TrainingSet) -> Path:
-    key = fingerprint(data.version, data.architecture.features, code_version("features/*.py"))
+    key = fingerprint(data.version, data.architecture.features, code_version(*ENCODING_CODE))
     return home.work / "tensors" / f"{data.architecture.name}-{data.last_day}-{key}.npz"

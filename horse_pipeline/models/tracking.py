@@ -20,8 +20,8 @@ from horse_pipeline.versions import code_version, fingerprint
 
 EXPERIMENT = "horse-pipeline"
 TRAINING_CODE = (
-    *(f"models/{name}.py" for name in ("batch", "fitting", "lightning", "losses", "odds_forecast", "predictor")),
-    *("models/networks/*.py", "features/encoding.py", "features/tensors.py", "betting/ordering.py"),
+    *(f"models/{name}.py" for name in ("batch", "fitting", "lightning", "losses", "metrics", "odds_forecast")),
+    *("models/predictor.py", "models/networks/*.py", "betting/ordering.py", *tensor_store.ENCODING_CODE),
 )
 
 

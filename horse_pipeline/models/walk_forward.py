@@ -1,5 +1,7 @@
 """Out-of-sample prediction: each test season by a model trained on the races before it."""
 
+from bisect import bisect_left
+from collections import Counter
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import TYPE_CHECKING
@@ -8,8 +10,9 @@ import polars as pl
 
 from horse_pipeline.betting.drift import blur
 from horse_pipeline.errors import UserError
+from horse_pipeline.models.training_set import LEAST_RACES
 from horse_pipeline.seasons import season_of, season_start
-from horse_pipeline.warehouse.schema import PREDICTIONS, RUNNER_KEY
+from horse_pipeline.warehouse.schema import PREDICTIONS, RACE_KEY, RUNNER_KEY
 
 if TYPE_CHECKING:
     from horse_pipeline.models.predictor import Predictor
@@ -26,19 +29,13 @@ class Period:
         return features.filter(pl.col("date").is_between(self.first, self.last), "has_run")
 
 
-def periods_to_test(features: pl.DataFrame, first: date | None = None, last: date | None = None) -> list[Period]:
+def periods_to_test(runners: pl.DataFrame, first: date | None = None, last: date | None = None) -> list[Period]:
     """The test period, cut into seasons. By default it is the last three, less any that training needs."""
-    days = features.filter("has_run")["date"].unique().sort().to_list()
+    days = runners.filter("has_run").select(RACE_KEY).unique()["date"].sort().to_list()  # one for each race
     if not days:
         raise UserError("No race has a result yet. Import or crawl past races first.")
-    start, end = first or days[0], last or days[-1]
-    if first is None:
-        seasons = sorted({season_of(day) for day in days if day <= end})
-        if len(seasons) > 1:
-            start = season_start(seasons[max(1, len(seasons) - TEST_SEASONS)])
-        elif seasons:  # one season only: its last third
-            within = [day for day in days if day <= end]
-            start = within[len(within) * 2 // 3]
+    end = last or days[-1]
+    start = first or _default_start([day for day in days if day <= end] or days)
     tested = sorted({season_of(day) for day in days if start <= day <= end})
     if not tested:
         raise UserError(
@@ -46,6 +43,16 @@ def periods_to_test(features: pl.DataFrame, first: date | None = None, last: dat
             f"{days[-1]}: choose --test-from and --test-to within it."
         )
     return [Period(max(start, season_start(s)), min(end, season_start(s + 1) - timedelta(1))) for s in tested]
+
+
+def _default_start(days: list[date]) -> date:
+    races = Counter(map(season_of, days))
+    *earlier, newest = races
+    # A season that has only begun is tested beside three whole ones, so that the backtest does not shrink each autumn.
+    is_young = bool(earlier) and races[newest] < races[earlier[-1]] / 2
+    starts = map(season_start, list(races)[-TEST_SEASONS - is_young :])
+    trainable = (start for start in starts if bisect_left(days, start) >= LEAST_RACES)
+    return next(trainable, days[len(days) * 2 // 3])
 
 
 def out_of_sample(predictor: "Predictor", runners: pl.DataFrame) -> pl.DataFrame:

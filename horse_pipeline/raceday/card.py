@@ -13,6 +13,7 @@ from horse_pipeline.warehouse.schema import HAS_RUN, IS_IN_FIELD, RACE_KEY, RUNN
 
 LONGEST_GAP_DAYS = 10
 """In season there are two meetings a week, and a holiday or a typhoon takes out one of them."""
+AWT_DISTANCES_M = [1200, 1650, 1800, 2000, 2400]
 SUMMER_BREAK = ((7, 15), (9, 6))
 ARE_POOL_ODDS = pl.col("win_odds").pow(-1).sum().over(RACE_KEY).is_between(1.1, 1.35)
 """Whether a race's odds could be those of a Win pool, in which 1/odds sum to about 1.22."""
@@ -36,7 +37,7 @@ class Card:
         history = _on_the_morning(stored, day)
         if given is not None:
             given = given.where(pl.col("date") == day)
-            history = merge(history, given)
+            history = _with_surfaces(merge(history, given), day)
         runners = history.where(pl.col("date") == day).fields()
         runners = runners.join((history if given is None else given).races, on=RACE_KEY, how="semi")
         to_come = runners.join(stored.runners.filter(HAS_RUN, date=day), on=RACE_KEY, how="anti")
@@ -120,6 +121,21 @@ def _on_the_morning(stored: History, day: date) -> History:
         runners=runners.with_columns(pl.when(is_past | ~IS_IN_FIELD).then(pl.col(RUNNERS.results))),
         dividends=known.dividends.filter(is_past),
     )
+
+
+def _with_surfaces(history: History, day: date) -> History:
+    """Form is kept by surface, so a card that gave it otherwise than the history does would lose much of it."""
+    is_today, surface = pl.col("date") == day, pl.col("surface")
+    if history.races.filter(~is_today)["surface"].is_null().all():
+        return replace(history, races=history.races.with_columns(surface=pl.lit(None, pl.String)))
+    is_turf = (pl.col("venue") == "HV") | pl.col("course").is_not_null() | ~pl.col("distance_m").is_in(AWT_DISTANCES_M)
+    races = history.races.with_columns(surface.fill_null(pl.when(is_today & is_turf).then(pl.lit("TURF"))))
+    if (unknown := races.filter(is_today, surface.is_null())).height:
+        raise UserError(
+            f"The card does not say whether {race_list(unknown)} will be on turf or on the all-weather track, and the "
+            "prices depend on it. Add the column `surface`, with TURF or AWT."
+        )
+    return replace(history, races=races)
 
 
 def _gaps(stored: History, day: date) -> list[str]:

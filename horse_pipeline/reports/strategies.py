@@ -28,6 +28,7 @@ def strategy_report(result: Backtest, simulated: bool) -> str:
         pools={name: _pool(result, own) for name in POOLS if (own := [row for row in rows if row["pool"] == name])},
         nearest=nearest and _nearest(result, nearest),
         fewest_races=gate.FEWEST_RACES,
+        late_money=gate.LATE_MONEY,
         candidates=CANDIDATES,
         drift=GATE_DRIFT,
     )

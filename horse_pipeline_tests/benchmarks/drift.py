@@ -4,12 +4,17 @@ python -m horse_pipeline_tests.benchmarks.drift [FOLDER with early_odds.csv.gz a
 """
 
 import sys
+from datetime import date
 from pathlib import Path
 
 import polars as pl
 
 from horse_pipeline.betting.drift import blur, fit_drift
+from horse_pipeline.ratings.systems import rate
+from horse_pipeline.sources.layout import read_layout
 from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
+
+RATINGS_SETTLED = date(2009, 1, 1)
 
 
 def read_early_odds(folder):
@@ -30,8 +35,30 @@ def describe(runners, odds):
     return 1 - races["loss"].sum() / races["size"].log().sum(), distance
 
 
+def value_bets(runners, odds):
+    """Bets with a 5% edge at `odds`, by those odds mixed with the ability filter: how many, how far they then
+    shorten, and the edge that is left at the final odds."""
+    score = (0.7 * -pl.col(odds).log() + 0.3 * pl.col("expected")).exp()
+    bets = runners.with_columns(chance=score / score.sum().over(RACE_KEY)).filter(
+        pl.col("chance") * pl.col(odds) > 1.05
+    )
+    edge = (bets["chance"] * bets["win_odds"]).mean() - 1
+    return float(bets.height), (bets["win_odds"] / bets[odds]).log().mean(), edge
+
+
+def late_money(runners, history, drift):
+    ratings = rate("ability", history.where(pl.col("date") <= runners["date"].max()).fields())
+    runners = runners.filter(pl.col("date") >= RATINGS_SETTLED).join(ratings, on=RUNNER_KEY)
+    draws = pl.DataFrame([value_bets(blur(runners, seed, drift), "early_odds") for seed in range(20)], orient="row")
+    print(f"\n| Chosen, in {runners.n_unique(RACE_KEY):,} races, on | Bets | Log change of odds | Edge left |")
+    print("|---|---|---|---|")
+    for name, row in {"Gate odds": value_bets(runners, "gate_odds"), "Blurred odds": draws.mean().row(0)}.items():
+        print("| {} | {:,.0f} | {:+.3f} | {:+.1%} |".format(name, *row))
+
+
 def main():
-    runners = read_early_odds(Path(sys.argv[1] if len(sys.argv) > 1 else "../shared/data/hkjc"))
+    folder = Path(sys.argv[1] if len(sys.argv) > 1 else "../shared/data/hkjc")
+    runners = read_early_odds(folder)
     drift = fit_drift(runners)
     print(f"{runners.n_unique(RACE_KEY):,} races: slope {drift.slope:.3f}, noise sd {drift.noise_sd:.3f}\n")
     draws = pl.DataFrame([describe(blur(runners, seed, drift), "early_odds") for seed in range(20)], orient="row")
@@ -43,6 +70,7 @@ def main():
     print("| Odds | R² | Mean absolute log ratio to the final odds |\n|---|---|---|")
     for name, (r2, distance) in rows.items():
         print(f"| {name} | {r2:.3f} | {distance:.3f} |")
+    late_money(runners, read_layout(folder), drift)
 
 
 if __name__ == "__main__":

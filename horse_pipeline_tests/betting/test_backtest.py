@@ -71,6 +71,7 @@ def test_fair_bets_pass_the_gate_no_more_often_than_promised(odds):
 
 def test_one_huge_dividend_proves_nothing():
     profit, stake = np.append(np.full(199, -2.0), 1e6), np.full(200, 10.0)
+    assert not gate.is_proven(Estimate(0.1, 0.05, 0.15), 0.02, races=2000)
     assert not gate.is_proven(Estimate(500, 0.01, 1500), gate.corrected_low(profit, stake, 1), races=2000)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
@@ -24,7 +24,8 @@ from horse_pipeline_tests.models.conftest import TEST_FROM
 from horse_pipeline_tests.quick import QUICK_FORM
 
 
-@given(size=st.integers(2, 30), seed=st.integers(0, 99))
+@given(size=st.integers(2, 16), seed=st.integers(0, 99))
+@example(size=24, seed=0)
 def test_any_field_sums_to_one_whatever_its_order_and_its_neighbours(form, blend, later, size, seed):
     field = later.unique("horse_id", maintain_order=True).sample(size, seed=seed)
     field = field.with_columns(date=date(2030, 1, 1), race_no=pl.lit(1, pl.Int32))

@@ -1,4 +1,4 @@
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 import pytest
@@ -7,12 +7,24 @@ from horse_pipeline.errors import UserError
 from horse_pipeline.models.catalogue import BLEND, FORM
 from horse_pipeline.models.plan import Plan
 from horse_pipeline.models.walk_forward import out_of_sample, periods_to_test
-from horse_pipeline.seasons import season_of
 
 
-def test_by_default_the_last_three_seasons_are_tested():
-    days = pl.DataFrame({"date": [date(year, 3, 1) for year in range(2015, 2025)], "has_run": True})
-    assert [season_of(period.first) for period in periods_to_test(days)] == [2021, 2022, 2023]
+@pytest.mark.parametrize(
+    ("races_by_season", "first_days"),
+    [
+        ([800] * 6, [date(2018, 8, 1), date(2019, 8, 1), date(2020, 8, 1)]),
+        ([800] * 5 + [10], [date(2017, 8, 1), date(2018, 8, 1), date(2019, 8, 1), date(2020, 8, 1)]),
+        ([50, 800, 800], [date(2017, 8, 1)]),
+        ([300], [date(2015, 9, 21)]),
+    ],
+)
+def test_the_default_test_period(races_by_season, first_days):
+    races = [
+        {"date": date(2015 + season, 9, 1) + timedelta(race // 10), "race_no": race % 10, "has_run": True}
+        for season, count in enumerate(races_by_season)
+        for race in range(count)
+    ]
+    assert [period.first for period in periods_to_test(pl.DataFrame(races))] == first_days
 
 
 def test_each_season_is_predicted_from_earlier_races_only(simulated_features):

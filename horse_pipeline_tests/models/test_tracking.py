@@ -54,5 +54,15 @@ def test_only_a_sound_model_becomes_champion_and_it_moves_with_its_home(home, si
 def test_a_challenger_is_measured_against_the_market_on_its_own_races():
     champion = {"held_out_r2": 0.17, "held_out_market_r2": 0.19, "held_out_races": 800}
     hard_months = champion | {"held_out_r2": 0.13, "held_out_market_r2": 0.15}
-    assert live.objection(hard_months, {"r2": 0.14}, champion) is None
-    assert "below the champion" in live.objection(champion | {"held_out_r2": 0.13}, {"r2": 0.14}, champion)
+    assert live.objection(hard_months, {"r2": 0.14}, champion, sees_odds=False) is None
+    assert "below the champion" in live.objection(
+        champion | {"held_out_r2": 0.13}, {"r2": 0.14}, champion, sees_odds=False
+    )
+
+
+def test_a_blend_that_is_worse_than_its_odds_is_not_promoted():
+    champion = {"held_out_r2": 0.195, "held_out_market_r2": 0.19, "held_out_races": 800}
+    assert live.objection(champion | {"held_out_r2": 0.19}, {"r2": 0.2}, champion, sees_odds=True) is None
+    assert "odds that it reads" in live.objection(
+        champion | {"held_out_r2": 0.18}, {"r2": 0.2}, champion, sees_odds=True
+    )

@@ -112,3 +112,18 @@ def test_a_race_with_some_odds_missing_has_none_and_odds_that_do_not_add_up_are_
 def test_odds_of_another_meeting_are_refused(change, complaint):
     with pytest.raises(UserError, match=f"odds.csv .*{complaint}"):
         Card.of(as_card(season(), DAY)).with_odds(final_odds().with_columns(**change), "odds.csv")
+
+
+def test_a_card_without_surfaces_is_priced_as_turf_only_where_that_is_certain():
+    def surfaces(history, **race):
+        races = card_of(DAY).races.with_columns(**{name: pl.lit(value) for name, value in race.items()})
+        card = Card.of(history, given=History.of(races=races, runners=card_of(DAY).runners))
+        return set(card.runners["surface"])
+
+    bare = {"surface": None, "course": None, "venue": "ST", "distance_m": 1200}
+    for clue in ({"venue": "HV"}, {"course": "C+3"}, {"distance_m": 1400}):
+        assert surfaces(before(), **bare | clue) == {"TURF"}
+    with pytest.raises(UserError, match="Add the column `surface`"):
+        surfaces(before(), **bare)
+    unsurfaced = replace(before(), races=before().races.with_columns(surface=pl.lit(None, pl.String)))
+    assert surfaces(unsurfaced, **bare | {"surface": "AWT"}) == {None}

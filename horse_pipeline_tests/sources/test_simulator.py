@@ -110,12 +110,12 @@ def test_the_market_is_sharp_and_takes_its_cut(history):
     runs = history.fields()
     book = runs.group_by(RACE_KEY).agg(book=(1 / pl.col("win_odds")).sum())["book"]
     assert book.is_between(1.2, 1.3).mean() > 0.99  # All but where a favourite's odds stop at 1.0.
-    form = pl.col("place").cum_sum().shift().over("horse_id") / pl.int_range(pl.len()).over("horse_id")
-    strength = (-0.25 * form.fill_null(6) - 0.04 * pl.col("draw")).exp()
+    form = pl.col("place").fill_null(12).ewm_mean(span=4).shift().over("horse_id")
+    strength = (-0.15 * form.fill_null(6) - 0.04 * pl.col("draw")).exp()
     runs = runs.with_columns(market=MARKET_PROBABILITY, strength=strength)
     runs = runs.with_columns(public=pl.col("strength") / pl.col("strength").sum().over(RACE_KEY))
     public, market = (r2(race_scores(runs, column)) for column in ("public", "market"))
-    assert 0.02 < public.low < public.high < market.low < market.high < 0.22
+    assert 0 < public.low < public.high < 0.1 < market.low < market.high < 0.22  # Handicaps level most of past form.
 
 
 def test_the_win_dividend_is_the_winners_odds_before_truncation(history):

@@ -3,10 +3,10 @@
 import polars as pl
 
 from horse_pipeline.features.past import Features, Past
-from horse_pipeline.features.scales import CLASS_LEVEL, FIELD_SIZE, GOING_SOFTNESS
+from horse_pipeline.features.scales import CLASS_LEVEL, FIELD_SIZE, GOING_SOFTNESS, MONTH_OF_SEASON, SEASONS_HERE
 from horse_pipeline.features.weather import READINGS
 from horse_pipeline.racing import centred
-from horse_pipeline.seasons import FIRST_MONTH, SEASON
+from horse_pipeline.seasons import SEASON
 from horse_pipeline.warehouse.schema import RACE_KEY
 
 GOING = pl.col("going").fill_null("GOOD")
@@ -24,7 +24,7 @@ def race(past: Past) -> Features:
         "is_handicap": pl.col("race_class").str.contains("Class|Group 3|Restricted").fill_null(True),
         "softness": GOING_SOFTNESS,
         "field_size": FIELD_SIZE,
-        "month": (pl.col("date").dt.month() + 12 - FIRST_MONTH) % 12,
+        "month": MONTH_OF_SEASON,
     }
 
 
@@ -52,12 +52,11 @@ def handicap(past: Past) -> Features:
 
 
 def profile(past: Past) -> Features:
-    arrival = pl.col("horse_id").str.extract(r"^HK_(\d{4})_").cast(pl.Int32)
     return {
         "origin": pl.col("origin"),
         "import_type": pl.col("import_type"),
         "age": pl.col("estimated_age"),
-        "seasons_here": (SEASON - arrival).clip(0, 8),
+        "seasons_here": SEASONS_HERE.clip(0, 8),
     }
 
 
