@@ -26,6 +26,7 @@ class Past:
         self._runs = runs
         self._days = card["date"].cast(pl.Int32).to_numpy()
         self._has_run = runs.select(HAS_RUN).to_series().to_numpy()
+        self._known_groups: dict[tuple[object, ...], np.ndarray] = {}
 
     def last(self, measure: Key, back: int = 1) -> pl.Expr:
         """The measure in the horse's latest run, or in the one `back` runs ago."""
@@ -69,9 +70,15 @@ class Past:
 
     def _groups(self, by: Sequence[Key]) -> np.ndarray:
         """A number for each distinct key, and -1 where part of it is unknown."""
-        parts = self.card.select(**{str(i): part for i, part in enumerate(by)})
-        codes = parts.select(pl.all().hash()).hash_rows().rank("dense").cast(pl.Int64).to_numpy()
-        return np.where(parts.select(pl.any_horizontal(pl.all().is_null())).to_series().to_numpy(), -1, codes)
+        name = tuple(part if isinstance(part, str) else object() for part in by)  # only plain columns are met again
+        if name not in self._known_groups:
+            parts = self.card.select(**{str(i): part for i, part in enumerate(by)})
+            is_unknown = parts.select(pl.any_horizontal(pl.all().is_null())).to_series()
+            keys = parts.select(pl.all().hash()).hash_rows()
+            distinct = keys.unique()
+            codes = keys.replace_strict(distinct, pl.int_range(len(distinct), dtype=pl.Int32, eager=True))
+            self._known_groups[name] = np.where(is_unknown.to_numpy(), -1, codes.to_numpy())
+        return self._known_groups[name]
 
     @cached_property
     def _previous(self) -> pl.Series:

@@ -34,8 +34,8 @@ class RaceArrays:
         mask = np.arange(sizes.max()) < sizes[:, None]
 
         def padded(rows: np.ndarray, empty: float = 0) -> np.ndarray:
-            array = np.full(mask.shape + rows.shape[1:], empty, rows.dtype)
-            array[mask] = rows
+            array = np.empty(mask.shape + rows.shape[1:], rows.dtype)
+            array[mask], array[~mask] = rows, empty
             return array
 
         labels = features.select(

@@ -25,19 +25,19 @@ from horse_pipeline_tests.processes import COMMAND
 SIZES = {
     "demo": lambda _: simulate(4, 44),
     "real": read_layout,
-    "tenfold": lambda _: simulate(160, 88, first_season=1864),
+    "tenfold": lambda _: simulate(144, 98, first_season=1880),
 }
 
 
 def stages(history, folder):
-    """{stage: (seconds, peak bytes)}. Every stage runs on the whole history, and tests on its last three seasons."""
+    """{stage: (seconds, peak bytes)}. Four fifths of the races are for training, and the rest for testing."""
     from horse_pipeline.betting.backtest import backtest
     from horse_pipeline.features.imputation import impute
     from horse_pipeline.features.table import build_features
     from horse_pipeline.models.catalogue import FORM
     from horse_pipeline.models.fitting import fit
     from horse_pipeline.models.training_set import TrainingSet
-    from horse_pipeline.models.walk_forward import out_of_sample, periods_to_test
+    from horse_pipeline.models.walk_forward import out_of_sample
     from horse_pipeline.ratings.systems import SYSTEMS, rate
     from horse_pipeline.reports.analysis import analysis_report
     from horse_pipeline.reports.backtest import backtest_report
@@ -63,7 +63,7 @@ def stages(history, folder):
         imputed = impute(history)
     with stage("Features"):
         features = build_features(history, ratings, imputed)
-    first = periods_to_test(features)[0].first
+    first = features["date"][features.height * 4 // 5]
     with stage("Training tensors"):
         data = TrainingSet.before(
             features, first, replace(FORM, epochs=1, least_steps=0, members=1, finishing_epochs=0)
