@@ -33,7 +33,9 @@ def serve(home: Home, host: str, dagster_port: int, mlflow_port: int) -> None:
         "DAGSTER_HOME": str(home.dagster),
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # A background job ignores SIGINT. Dagster would inherit that, and then ignore SIGTERM too.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
     with home.lock("ui"), suppress(KeyboardInterrupt), ExitStack() as running:
         _fail_abandoned_runs(home)
         mlflow_store.connect(home)

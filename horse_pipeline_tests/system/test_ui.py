@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
@@ -89,7 +90,12 @@ def test_plain_dagster_dev_loads_the_assets(home, page, tmp_path):
         shutil.copy(REPOSITORY / name, tmp_path)
     port = free_port()
     environment = {name: value for name, value in os.environ.items() if name != "DAGSTER_HOME"}
-    process = subprocess.Popen([sys.executable, "-m", "dagster", "dev", "-p", str(port)], cwd=tmp_path, env=environment)
+    process = subprocess.Popen(
+        [sys.executable, "-m", "dagster", "dev", "-p", str(port)],
+        cwd=tmp_path,
+        env=environment,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # as at a terminal, or it cannot be stopped
+    )
     with serving(process, port):
         page.goto(f"http://{LOOPBACK}:{port}/assets/features")
         expect(page.get_by_text("everything known before its race day").first).to_be_visible(timeout=PATIENCE_MS)
