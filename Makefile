@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: install demo test test-all lint benchmark
+.PHONY: install demo test test-slow test-all lint benchmark
 
 install: .venv/installed
 
@@ -11,7 +11,9 @@ demo: install
 test: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 -m "not slow"
 
-test-all: test
+test-all: test test-slow
+
+test-slow: install
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile -m slow
 
 lint: install
