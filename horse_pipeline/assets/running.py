@@ -14,6 +14,7 @@ from horse_pipeline.files import write_text
 from horse_pipeline.home import Home
 
 COMMAND_LINE = {"door": "command line"}
+QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 NEARLY_FULL_BYTES = 200_000_000
 
 
@@ -29,7 +30,7 @@ def run_job(home: Home, name: str, config: Mapping[str, Any] | None = None) -> d
     """`config` is what the launchpad would take. A failure is raised."""
     from horse_pipeline.definitions import defs
 
-    run_config = dict(config or {}) | {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+    run_config = dict(config or {}) | QUIET
     run_config["resources"] = {**run_config.get("resources", {}), "home": {"config": {"path": str(home.root)}}}
     with _blaming_a_full_disk(home), home.lock("run"), instance_of(home) as instance:
         # Only the holder of the lock can be running, so any other was killed.

@@ -11,7 +11,7 @@ from horse_pipeline.betting.backtest import BACKTEST_STAKING, backtest
 from horse_pipeline.betting.gate import summary
 from horse_pipeline.betting.staking import Staking
 from horse_pipeline.betting.strategies import DEFAULT_STRATEGIES, Strategy
-from horse_pipeline.models.catalogue import BLEND, FORM
+from horse_pipeline.models.catalogue import LIVE
 from horse_pipeline.warehouse import store
 
 TRIAL_TABLE = "strategy_trials"
@@ -37,7 +37,7 @@ def strategy_backtest(
     at, staking = home.get(), Staking(**config.model_dump(exclude={"strategies"}))
     variant = f"seed {experiment.seed}, ratings {[each.value for each in experiment.rating_systems] or 'own'}"
     # A verdict on changed settings, a chosen seed or a test cut short says nothing of the model that race day uses.
-    own = [each.name for each in experiment.plan().architectures if each in (FORM, BLEND)]
+    own = [each.name for each in experiment.plan().architectures if each in LIVE]
     is_live = pl.col("model").is_in([] if experiment.seed or experiment.test_to else own)
 
     def build() -> tuple[str, pl.DataFrame]:

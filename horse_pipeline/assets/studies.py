@@ -9,7 +9,7 @@ import dagster as dg
 from pydantic import Field
 
 from horse_pipeline.assets.keeping import read_kept
-from horse_pipeline.assets.running import COMMAND_LINE, instance_of, run_job
+from horse_pipeline.assets.running import COMMAND_LINE, QUIET, instance_of, run_job
 from horse_pipeline.errors import UserError
 from horse_pipeline.files import write_text
 from horse_pipeline.home import Home
@@ -20,8 +20,6 @@ from horse_pipeline.studies.cluster import scheduler_address
 from horse_pipeline.studies.grid import Cell, Study
 from horse_pipeline.studies.storage import keep
 from horse_pipeline.warehouse.store import read_history
-
-QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 
 
 class SharedHome(dg.ConfigurableResource):

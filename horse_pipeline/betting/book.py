@@ -15,7 +15,7 @@ import polars as pl
 
 from horse_pipeline.betting.ordering import fit_exponents
 from horse_pipeline.betting.pools import DEEPEST, POOLS, Finishes, Pool, tickets
-from horse_pipeline.betting.scores import MARKET_PROBABILITY
+from horse_pipeline.betting.scores import HAS_ALL_ODDS, MARKET_PROBABILITY
 from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, History
 
 CANDIDATES = 20
@@ -51,7 +51,7 @@ class Book:
 def market_exponents(history: History, before: date) -> list[float]:
     """The exponents that turned the win odds into finishing orders in the three years before a day."""
     recent = history.runners.filter(HAS_RUN, pl.col("date").is_between(before - MARKET_MEMORY, before, closed="left"))
-    priced = recent.filter(pl.col("win_odds").is_not_null().all().over(RACE_KEY))
+    priced = recent.filter(HAS_ALL_ODDS)
     return fit_exponents(priced.with_columns(win_probability=MARKET_PROBABILITY))
 
 

@@ -14,6 +14,8 @@ MARKET = "market"
 MARKET_PROBABILITY = (1 / pl.col("win_odds")) / (1 / pl.col("win_odds")).sum().over(RACE_KEY)
 """For one row per starter: its share of the win pool."""
 
+HAS_ALL_ODDS = pl.col("win_odds").is_not_null().all().over(RACE_KEY)
+"""For one row per starter: whether every starter of its race has odds."""
 Z_95 = 1.959964
 RESAMPLES = 2000
 FEWEST_TO_RESAMPLE = 10
@@ -39,7 +41,7 @@ def with_results(predictions: pl.DataFrame, history: History) -> pl.DataFrame:
     given = predictions.drop("horse_no", "place", "win_odds", strict=False).join(starters, on=RUNNER_KEY)
     market = (
         starters.join(given, on=RACE_KEY, how="semi")
-        .filter(pl.col("win_odds").is_not_null().all().over(RACE_KEY))
+        .filter(HAS_ALL_ODDS)
         .with_columns(model=pl.lit(MARKET), win_probability=MARKET_PROBABILITY)
     )
     return pl.concat([given.sort("model", *RUNNER_KEY), market], how="diagonal_relaxed")

@@ -2,12 +2,11 @@
 
 import polars as pl
 
-from horse_pipeline.betting.scores import MARKET_PROBABILITY
-from horse_pipeline.warehouse.schema import RACE_KEY
+from horse_pipeline.betting.scores import HAS_ALL_ODDS, MARKET_PROBABILITY
 
 ODDS = "odds"
 
-CHANCE = pl.when(pl.col("win_odds").is_not_null().all().over(RACE_KEY)).then(MARKET_PROBABILITY)
+CHANCE = pl.when(HAS_ALL_ODDS).then(MARKET_PROBABILITY)
 """The market's probability, in races where every runner has odds."""
 
 

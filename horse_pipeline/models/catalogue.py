@@ -37,6 +37,9 @@ BLEND = replace(
     members=3,
 )
 
+LIVE = (FORM, BLEND)
+"""The models that race day uses. One with changed settings is an experiment, and is not among them."""
+
 ARCHITECTURES = {architecture.name: architecture for architecture in (FORM, BLEND, *PAPERS)}
 
 

@@ -8,7 +8,7 @@ from typing import Self
 import polars as pl
 
 from horse_pipeline.models.architecture import Architecture
-from horse_pipeline.models.catalogue import BLEND, FORM, architecture_named
+from horse_pipeline.models.catalogue import LIVE, architecture_named
 from horse_pipeline.models.training_set import LEAST_RACES, TrainingSet, races_to_learn_from
 from horse_pipeline.models.walk_forward import Period, periods_to_test
 from horse_pipeline.ratings.systems import system_named
@@ -19,7 +19,7 @@ NO_RATING = "none"
 
 @dataclass(frozen=True)
 class Plan:
-    architectures: tuple[Architecture, ...] = (FORM, BLEND)
+    architectures: tuple[Architecture, ...] = LIVE
     test_from: date | None = None
     test_to: date | None = None
     seed: int = 0
@@ -34,7 +34,7 @@ class Plan:
         seed: int = 0,
     ) -> Self:
         """With no `models`, `form` and `blend`. With no `ratings`, each model reads its own."""
-        architectures = [architecture_named(name) for name in dict.fromkeys(models)] or [FORM, BLEND]
+        architectures = [architecture_named(name) for name in dict.fromkeys(models)] or list(LIVE)
         if ratings:
             systems = tuple(name for name in dict.fromkeys(ratings) if name != NO_RATING and system_named(name))
             architectures = [replace(architecture, ratings=systems) for architecture in architectures]
@@ -47,8 +47,8 @@ class Plan:
                 yield period, TrainingSet.before(features, period.first, architecture)
 
     def live(self, features: pl.DataFrame) -> list[Architecture]:
-        """Those of its models that race day uses. A model with changed settings is an experiment, and is not one."""
-        return [each for each in self._trainable(features, date.max) if each in (FORM, BLEND)]
+        """Those of its models that race day uses."""
+        return [each for each in self._trainable(features, date.max) if each in LIVE]
 
     def _trainable(self, features: pl.DataFrame, day: date) -> list[Architecture]:
         """A history without odds leaves out the models that read them, unless no other was asked for."""

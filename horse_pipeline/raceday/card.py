@@ -6,6 +6,7 @@ from typing import Self
 
 import polars as pl
 
+from horse_pipeline.betting.scores import HAS_ALL_ODDS
 from horse_pipeline.errors import UserError
 from horse_pipeline.seasons import now
 from horse_pipeline.warehouse.merge import merge
@@ -74,7 +75,7 @@ class Card:
         runners = self.runners.join(withdrawn, on=RUNNER_KEY, how="anti").drop("win_odds")
         runners = runners.join(odds, on=number, how="left")
         notes = (*self.notes, *_doubts_about_odds(runners))
-        runners = runners.with_columns(pl.when(pl.col("win_odds").is_not_null().all().over(RACE_KEY)).then("win_odds"))
+        runners = runners.with_columns(pl.when(HAS_ALL_ODDS).then("win_odds"))
         return replace(self, history=history, runners=runners, notes=notes)._with_contests_only()
 
     def _with_contests_only(self) -> Self:
@@ -155,10 +156,9 @@ def _gaps(stored: History, day: date) -> list[str]:
 
 def _doubts_about_odds(runners: pl.DataFrame) -> list[str]:
     is_given = pl.col("win_odds").is_not_null()
-    is_whole = is_given.all().over(RACE_KEY)
     doubts = {
-        "Some runners have no odds in {}: priced by `form` alone, with no stake.": is_given & ~is_whole,
+        "Some runners have no odds in {}: priced by `form` alone, with no stake.": is_given & ~HAS_ALL_ODDS,
         "The odds of {} do not add up to a Win pool's, so no stake is advised there. If they are mistyped, or date "
-        "from before a withdrawal, the edges are wrong.": is_whole & ~ARE_POOL_ODDS,
+        "from before a withdrawal, the edges are wrong.": HAS_ALL_ODDS & ~ARE_POOL_ODDS,
     }
     return [text.format(race_list(found)) for text, test in doubts.items() if (found := runners.filter(test)).height]
