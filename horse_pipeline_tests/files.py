@@ -3,7 +3,10 @@
 import polars as pl
 from polars.testing import assert_frame_equal
 
-from horse_pipeline.warehouse.schema import IS_IN_FIELD, RACE_KEY, RACES, RUNNERS, TABLES
+from horse_pipeline.warehouse.schema import IS_IN_FIELD, RACE_KEY
+from horse_pipeline.warehouse.tables import TABLES
+from horse_pipeline.warehouse.tables.races import RACES
+from horse_pipeline.warehouse.tables.runners import RUNNERS
 
 HEADERS = {column.name: column.header for table in TABLES.values() for column in table.columns if column.header}
 

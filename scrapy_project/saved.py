@@ -5,7 +5,8 @@ import zlib
 from pathlib import Path
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.warehouse.schema import TABLES, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.tables import TABLES
 from scrapy_project.errors import Missing, PageError
 from scrapy_project.pages import LARGEST_PAGE, Page
 from scrapy_project.parsers.content import Content

@@ -7,9 +7,10 @@ import dagster as dg
 from horse_pipeline.assets.keeping import described
 from horse_pipeline.assets.resources import HomeResource
 from horse_pipeline.errors import UserError
-from horse_pipeline.warehouse.checks import RULES
-from horse_pipeline.warehouse.schema import TABLES, Table
+from horse_pipeline.warehouse.checks import CHECKS
+from horse_pipeline.warehouse.schema import Table
 from horse_pipeline.warehouse.store import kind_of, read_history
+from horse_pipeline.warehouse.tables import TABLES
 
 HISTORY = [dg.AssetKey(name) for name in TABLES]
 """The `deps` of an asset that calls `read_history`."""
@@ -29,14 +30,14 @@ def _spec(table: Table) -> dg.AssetSpec:
 
 @dg.multi_asset(
     specs=[_spec(table) for table in TABLES.values()],
-    check_specs=[dg.AssetCheckSpec(r.name, asset=r.table, description=r.meaning, blocking=True) for r in RULES],
+    check_specs=[dg.AssetCheckSpec(r.name, asset=r.table, description=r.meaning, blocking=True) for r in CHECKS],
 )
 def history(home: HomeResource) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
     stored = read_history(home.get())
     for name, rows in stored.items():
         yield dg.MaterializeResult(asset_key=name, metadata=described(rows) | {"kind": kind_of(home.get())})
-    complaints = [rule.complaint(stored) for rule in RULES]
-    for rule, text in zip(RULES, complaints, strict=True):
+    complaints = [rule.complaint(stored) for rule in CHECKS]
+    for rule, text in zip(CHECKS, complaints, strict=True):
         yield dg.AssetCheckResult(passed=not text, asset_key=rule.table, check_name=rule.name, description=text)
     if any(complaints):
         raise UserError("\n".join(["Import corrected rows, then run again.", *filter(None, complaints)]))

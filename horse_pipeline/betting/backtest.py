@@ -15,7 +15,8 @@ from horse_pipeline.betting.staking import Staking
 from horse_pipeline.betting.strategies import DEFAULT_STRATEGIES, Plan, Strategy, placed_bets, race_facts, wanted_bets
 from horse_pipeline.errors import UserError
 from horse_pipeline.seasons import SEASON, season_label
-from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, RUNNER_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, RUNNER_KEY
 
 BACKTEST_STAKING = Staking(bankroll_hkd=100_000, flat_hkd=100)
 FEWEST_TO_CHOOSE = 100

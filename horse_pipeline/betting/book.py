@@ -16,7 +16,8 @@ import polars as pl
 from horse_pipeline.betting.ordering import fit_exponents
 from horse_pipeline.betting.pools import DEEPEST, POOLS, Finishes, Pool, tickets
 from horse_pipeline.betting.scores import HAS_ALL_ODDS, MARKET_PROBABILITY
-from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY
 
 CANDIDATES = 20
 """Tickets considered in each pool. Far down the list, an apparent edge is error in the model or in the price."""

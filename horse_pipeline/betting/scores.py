@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, RUNNER_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, RUNNER_KEY
 
 SMALLEST_PROBABILITY = 1e-12
 MARKET = "market"

@@ -3,7 +3,8 @@
 import polars as pl
 
 from horse_pipeline.betting.pools import POOLS
-from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY
 
 UNIT_HKD = 10
 """The smallest bet, and the stake for which dividends are quoted."""

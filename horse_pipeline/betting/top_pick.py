@@ -6,7 +6,8 @@ import polars as pl
 
 from horse_pipeline.betting.scores import MARKET, Estimate, bootstrap, top_picks
 from horse_pipeline.betting.settlement import UNIT_HKD, settle
-from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY
 
 POOLS = ("WIN", "PLACE")
 LOWEST_ODDS, RANDOM = "lowest odds", "random"

@@ -3,8 +3,13 @@
 import polars as pl
 
 from horse_pipeline.crawling.reading import Parsed
-from horse_pipeline.warehouse.merge import overlay
-from horse_pipeline.warehouse.schema import HORSES, RACE_KEY, RACES, RUNNER_KEY, RUNNERS, WEATHER, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.rows import overlay
+from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
+from horse_pipeline.warehouse.tables.horses import HORSES
+from horse_pipeline.warehouse.tables.races import RACES
+from horse_pipeline.warehouse.tables.runners import RUNNERS
+from horse_pipeline.warehouse.tables.weather import WEATHER
 from scrapy_project.parsers.sectional import TOLERANCE_S
 from scrapy_project.plan import SETTLING
 

@@ -6,8 +6,9 @@ from datetime import date
 import polars as pl
 
 from horse_pipeline.crawling.reading import Parsed
-from horse_pipeline.warehouse.checks import RULES
-from horse_pipeline.warehouse.schema import FINISHED, HAS_RUN, RACE_KEY, RUNNER_KEY, History
+from horse_pipeline.warehouse.checks import CHECKS
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import FINISHED, HAS_RUN, RACE_KEY, RUNNER_KEY
 from scrapy_project.pages import Page
 from scrapy_project.plan import SETTLING
 
@@ -82,7 +83,7 @@ def broken_rules(history: History) -> Iterator[tuple[Page, str]]:
     """The warehouse would refuse these rows too, but could not say which page they are from."""
     venues = dict(history.races.select("date", "venue").iter_rows())
     has_result = set(history.runners.filter(HAS_RUN).select(RACE_KEY).iter_rows())
-    for rule in RULES:
+    for rule in CHECKS:
         for row in rule.offenders(history).iter_rows(named=True):
             if rule.table == "horses":
                 page = Page("horse", row["horse_id"])

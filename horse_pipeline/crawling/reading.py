@@ -10,8 +10,9 @@ import polars as pl
 
 from horse_pipeline.files import replacing
 from horse_pipeline.home import Home
-from horse_pipeline.sources import names
+from horse_pipeline.notation import names
 from horse_pipeline.warehouse import schema
+from horse_pipeline.warehouse.tables import TABLES
 from scrapy_project import pages, parsers
 from scrapy_project.archive import Archive
 from scrapy_project.errors import Missing, PageError
@@ -21,7 +22,7 @@ from scrapy_project.parsers.page import parse_page
 
 BATCH = 2000
 SOURCE = {"kind": pl.String, "key": pl.String, "read_on": pl.Date}
-SCHEMAS: dict[str, dict] = {name: {**table.schema, **SOURCE} for name, table in schema.TABLES.items()}
+SCHEMAS: dict[str, dict] = {name: {**table.schema, **SOURCE} for name, table in TABLES.items()}
 SCHEMAS["pages"] = {"stamp": pl.String, "is_missing": pl.Boolean, **SOURCE}
 
 Parsed = dict[str, pl.DataFrame]

@@ -11,7 +11,8 @@ import polars as pl
 
 from horse_pipeline.features.scales import CLASS_LEVEL, MONTH_OF_SEASON, SEASONS_HERE
 from horse_pipeline.seasons import FIRST_MONTH, SEASON
-from horse_pipeline.warehouse.schema import RUNNER_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import RUNNER_KEY
 
 NEIGHBOURS = 15
 MOST_DONORS = 2000

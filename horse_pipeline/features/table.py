@@ -13,7 +13,10 @@ from horse_pipeline.features.past import Past
 from horse_pipeline.features.runs import measure_runs
 from horse_pipeline.features.weather import race_weather
 from horse_pipeline.ratings.systems import rate
-from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, RACES, RUNNER_KEY, RUNNERS, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, RUNNER_KEY
+from horse_pipeline.warehouse.tables.races import RACES
+from horse_pipeline.warehouse.tables.runners import RUNNERS
 
 LABELS = ["has_run", "place", "finish_time_s", "margin", "win_odds"]
 

@@ -4,7 +4,8 @@ from datetime import date
 
 import polars as pl
 
-from horse_pipeline.warehouse.schema import RACE_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import RACE_KEY
 
 READINGS = ["temperature_c", "humidity_pct", "rain_mm", "pressure_hpa", "wind_speed_kmh", "wind_direction_deg"]
 NEW_MOON = date(2000, 1, 6)

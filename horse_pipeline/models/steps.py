@@ -9,7 +9,8 @@ from horse_pipeline.models import explanation, mlflow_store, tensor_store, track
 from horse_pipeline.models.plan import Plan
 from horse_pipeline.models.predictor import Predictor
 from horse_pipeline.models.walk_forward import Period, out_of_sample
-from horse_pipeline.warehouse.schema import PREDICTIONS, RUNNER_KEY
+from horse_pipeline.warehouse.schema import RUNNER_KEY
+from horse_pipeline.warehouse.tables.predictions import PREDICTIONS
 
 
 def store_tensors(home: Home, features: pl.DataFrame, plan: Plan) -> pl.DataFrame:

@@ -12,7 +12,8 @@ from horse_pipeline.betting.drift import blur
 from horse_pipeline.errors import UserError
 from horse_pipeline.models.training_set import LEAST_RACES
 from horse_pipeline.seasons import season_of, season_start
-from horse_pipeline.warehouse.schema import PREDICTIONS, RACE_KEY, RUNNER_KEY
+from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
+from horse_pipeline.warehouse.tables.predictions import PREDICTIONS
 
 if TYPE_CHECKING:
     from horse_pipeline.models.predictor import Predictor

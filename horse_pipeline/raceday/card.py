@@ -9,8 +9,10 @@ import polars as pl
 from horse_pipeline.betting.scores import HAS_ALL_ODDS
 from horse_pipeline.errors import UserError
 from horse_pipeline.seasons import now
+from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.merge import merge
-from horse_pipeline.warehouse.schema import HAS_RUN, IS_IN_FIELD, RACE_KEY, RUNNER_KEY, RUNNERS, History
+from horse_pipeline.warehouse.schema import HAS_RUN, IS_IN_FIELD, RACE_KEY, RUNNER_KEY
+from horse_pipeline.warehouse.tables.runners import RUNNERS
 
 LONGEST_GAP_DAYS = 10
 """In season there are two meetings a week, and a holiday or a typhoon takes out one of them."""
@@ -71,7 +73,7 @@ class Card:
             )
         withdrawn = self.runners.join(odds.filter(pl.col("win_odds").is_null()), on=number, how="semi")
         marks = RUNNERS.conform(withdrawn.select(*RUNNER_KEY, status=pl.lit("W")))
-        history = replace(self.history, runners=self.history.runners.update(marks, on=RUNNER_KEY))
+        history = self.history.replace(runners=self.history.runners.update(marks, on=RUNNER_KEY))
         runners = self.runners.join(withdrawn, on=RUNNER_KEY, how="anti").drop("win_odds")
         runners = runners.join(odds, on=number, how="left")
         notes = (*self.notes, *_doubts_about_odds(runners))
@@ -117,8 +119,7 @@ def _on_the_morning(stored: History, day: date) -> History:
     """Nothing later than `day`, and none of its results. Its withdrawals stay."""
     known, is_past = stored.where(pl.col("date") <= day), pl.col("date") < day
     runners = known.runners.filter(~is_past | HAS_RUN.any().over(RACE_KEY))
-    return replace(
-        known,
+    return known.replace(
         runners=runners.with_columns(pl.when(is_past | ~IS_IN_FIELD).then(pl.col(RUNNERS.results))),
         dividends=known.dividends.filter(is_past),
     )
@@ -128,7 +129,7 @@ def _with_surfaces(history: History, day: date) -> History:
     """Form is kept by surface, so a card that gave it otherwise than the history does would lose much of it."""
     is_today, surface = pl.col("date") == day, pl.col("surface")
     if history.races.filter(~is_today)["surface"].is_null().all():
-        return replace(history, races=history.races.with_columns(surface=pl.lit(None, pl.String)))
+        return history.replace(races=history.races.with_columns(surface=pl.lit(None, pl.String)))
     is_turf = (pl.col("venue") == "HV") | pl.col("course").is_not_null() | ~pl.col("distance_m").is_in(AWT_DISTANCES_M)
     races = history.races.with_columns(surface.fill_null(pl.when(is_today & is_turf).then(pl.lit("TURF"))))
     if (unknown := races.filter(is_today, surface.is_null())).height:
@@ -136,7 +137,7 @@ def _with_surfaces(history: History, day: date) -> History:
             f"The card does not say whether {race_list(unknown)} will be on turf or on the all-weather track, and the "
             "prices depend on it. Add the column `surface`, with TURF or AWT."
         )
-    return replace(history, races=races)
+    return history.replace(races=races)
 
 
 def _gaps(stored: History, day: date) -> list[str]:

@@ -15,7 +15,9 @@ from horse_pipeline.models.live import has_champion, live_model, renew
 from horse_pipeline.models.predictor import Predictor
 from horse_pipeline.progress import say
 from horse_pipeline.raceday.card import Card
-from horse_pipeline.warehouse.schema import HAS_RUN, PREDICTIONS, RACE_KEY, RUNNER_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, RUNNER_KEY
+from horse_pipeline.warehouse.tables.predictions import PREDICTIONS
 
 MOST_UNLEARNT_RACES = 100
 

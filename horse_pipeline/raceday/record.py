@@ -9,7 +9,8 @@ from horse_pipeline.raceday.advice import BETS
 from horse_pipeline.seasons import now
 from horse_pipeline.versions import fingerprint
 from horse_pipeline.warehouse import store
-from horse_pipeline.warehouse.schema import RACE_KEY, RUNNERS
+from horse_pipeline.warehouse.schema import RACE_KEY
+from horse_pipeline.warehouse.tables.runners import RUNNERS
 
 FORECAST_TABLE, BET_TABLE = "forecasts", "forecast_bets"
 FORECAST_KEY = [*RACE_KEY, "made_at"]

@@ -3,7 +3,8 @@
 import polars as pl
 
 from horse_pipeline.raceday.meeting import Meeting
-from horse_pipeline.warehouse.schema import PREDICTIONS, RACE_KEY
+from horse_pipeline.warehouse.schema import RACE_KEY
+from horse_pipeline.warehouse.tables.predictions import PREDICTIONS
 
 FORMULA_START = r"^(\s*[=+\-@]|[\t\r])"
 

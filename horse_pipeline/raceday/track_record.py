@@ -8,7 +8,8 @@ from horse_pipeline.betting.scores import MARKET, bootstrap, r2, r2_gain, race_s
 from horse_pipeline.betting.settlement import PROFIT, settle
 from horse_pipeline.raceday.record import latest, standing_bets
 from horse_pipeline.reports.page import render
-from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY
 
 IS_IN_TIME = pl.col("made_at") < pl.col("starts_at")
 SUMMARY = pl.Schema(

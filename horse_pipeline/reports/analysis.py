@@ -15,7 +15,8 @@ from horse_pipeline.reports.analysis_weather import weather_section
 from horse_pipeline.reports.analysis_weight import WEIGHTS, weight_section
 from horse_pipeline.reports.correlation import correlation_map
 from horse_pipeline.reports.page import render
-from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY
 
 TRAITS = {"Age": "age", "Origin": "origin", "Colour": "colour", "Sex": "sex", "Draw": "draw"}
 RESULTS = {"Time": "time_pct", "Place": "place"}

@@ -8,7 +8,8 @@ from horse_pipeline.betting.scores import Estimate, bootstrap
 from horse_pipeline.features.weather import LUNAR_MONTH_DAYS, race_weather
 from horse_pipeline.reports import charts
 from horse_pipeline.reports.correlation import correlation_map
-from horse_pipeline.warehouse.schema import RACE_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import RACE_KEY
 
 READINGS = {
     "Temperature, °C": "temperature_c",

@@ -14,7 +14,8 @@ from horse_pipeline.reports.importance import importance_section
 from horse_pipeline.reports.page import render
 from horse_pipeline.reports.top_pick import top_pick_section
 from horse_pipeline.seasons import SEASON, season_label
-from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY
 
 EARLY = ", on earlier odds"
 SUMMARY = {

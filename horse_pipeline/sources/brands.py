@@ -1,12 +1,11 @@
 """Full ids for horses given by brand code alone. K019 is HK_2008_K019 in 2014, and another horse in 2025."""
 
-from dataclasses import replace
-
 import polars as pl
 
 from horse_pipeline.errors import UserError
 from horse_pipeline.seasons import SEASON
-from horse_pipeline.warehouse.schema import HORSES, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.tables.horses import HORSES
 
 BRAND = "[A-Z][0-9]{3}"
 LETTERS = "ABCDEGHJKLMNPSTV"
@@ -52,4 +51,4 @@ def with_full_ids(history: History, known: pl.DataFrame | None = None) -> Histor
         for name, rows in (("runners", runners), ("horses", horses))
     }
     named = History.of(**renamed)
-    return replace(history, runners=named.runners, horses=named.horses)
+    return history.replace(runners=named.runners, horses=named.horses)

@@ -6,9 +6,9 @@ from pathlib import Path
 import polars as pl
 
 from horse_pipeline.errors import UserError
+from horse_pipeline.notation import names
 from horse_pipeline.progress import say
 from horse_pipeline.seasons import now
-from horse_pipeline.sources import names
 from horse_pipeline.sources.brands import with_full_ids
 from horse_pipeline.sources.columns import (
     ALIASES,
@@ -22,8 +22,12 @@ from horse_pipeline.sources.columns import (
 )
 from horse_pipeline.sources.tabular import ROW, Headers, Sheet, read_sheets
 from horse_pipeline.warehouse.checks import require_valid
+from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.merge import merge
-from horse_pipeline.warehouse.schema import HORSES, RACES, RUNNERS, WITHDRAWN_STATUSES, History
+from horse_pipeline.warehouse.schema import WITHDRAWN_STATUSES
+from horse_pipeline.warehouse.tables.horses import HORSES
+from horse_pipeline.warehouse.tables.races import RACES
+from horse_pipeline.warehouse.tables.runners import RUNNERS
 
 MAX_BYTES = 10_000_000
 CARD_COLUMNS = ("horse_no", "venue", "distance_m", "jockey", "trainer", "carried_weight_lb", "draw")

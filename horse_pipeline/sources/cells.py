@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from datetime import date, datetime, timedelta
 
+from horse_pipeline.notation.names import tidy, upper
 from horse_pipeline.seasons import HONG_KONG
-from horse_pipeline.sources.names import tidy, upper
 
 YEARS = range(1880, 2100)
 PLAIN_NUMBER = re.compile(r"[0-9]+(\.[0-9]{1,2})?")

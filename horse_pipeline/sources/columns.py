@@ -8,14 +8,16 @@ from typing import Any
 import polars as pl
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.sources import names
+from horse_pipeline.notation import names
 from horse_pipeline.sources.cells import date_reader, number_reader, truth
 from horse_pipeline.sources.tabular import ROW, Sheet
-from horse_pipeline.warehouse.schema import FINISHED, HORSES, TABLES, Column, Table
+from horse_pipeline.warehouse.schema import FINISHED, Column, Table
+from horse_pipeline.warehouse.tables import TABLES
+from horse_pipeline.warehouse.tables.horses import HORSES
 
 SOURCE = "source"
 NOT_A_VALUE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f]|^#(ERROR!|REF!|VALUE!|DIV/0!|NUM!|NULL!|NAME\?)$")
-COLUMNS = {column.name: column for table in TABLES.values() for column in table.columns}
+COLUMNS = {column.name: column for table in reversed(TABLES.values()) for column in table.columns}
 
 ALIASES = {
     "date": ("race_date", "meeting_date"),
@@ -43,7 +45,7 @@ def headers(spellings: Mapping[str, Iterable[str | None]]) -> dict[str, str]:
     return {names.squeezed(text): name for name, others in spellings.items() for text in (name, *others) if text}
 
 
-HEADERS = headers({name: (column.header, *ALIASES.get(name, ())) for name, column in COLUMNS.items()})
+HEADERS = headers({name: (column.header, *ALIASES.get(name, ())) for name, column in COLUMNS.items() if name != "odds"})
 
 
 def _clock(text: str) -> str:

@@ -16,10 +16,12 @@ from horse_pipeline.sources.brands import with_full_ids
 from horse_pipeline.sources.columns import HEADERS
 from horse_pipeline.sources.layout import MAX_FILES, files_in, history_of, tables_in, usable
 from horse_pipeline.sources.tabular import MAX_BYTES, MAX_ROWS, SUFFIXES, Sheet, read_head, read_sheets, require_within
-from horse_pipeline.warehouse.merge import merge, overlay
-from horse_pipeline.warehouse.schema import TABLES, WEATHER
+from horse_pipeline.warehouse.merge import merge
+from horse_pipeline.warehouse.rows import overlay
 from horse_pipeline.warehouse.store import add_history, opened, read_table, writing
 from horse_pipeline.warehouse.summary import Summary
+from horse_pipeline.warehouse.tables import TABLES
+from horse_pipeline.warehouse.tables.weather import WEATHER
 
 ANY_HEADERS = kaggle.HEADERS | observatory.HEADERS | HEADERS
 NAMES_LISTED = 8
@@ -112,7 +114,7 @@ def _import_history(home: Home, found: Found) -> Summary:
             stored = read_table(home, observatory.TABLE)
             beside[observatory.TABLE] = observatory.combined(readings if stored is None else [stored, *readings])
             daily = observatory.daily_weather(beside[observatory.TABLE])
-            history = replace(history, weather=overlay(WEATHER, daily, history.weather))
+            history = history.replace(weather=overlay(WEATHER, daily, history.weather))
         return add_history(home, history, beside=beside)
 
 

@@ -8,8 +8,12 @@ import polars as pl
 from horse_pipeline.errors import UserError
 from horse_pipeline.sources.columns import headers, identifier, one_row_per_key, read_column, read_horses, read_rows
 from horse_pipeline.sources.tabular import ROW, Sheet
-from horse_pipeline.warehouse.schema import DIVIDENDS, RACES, RUNNERS, Column, History, Table
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import Column, Table
 from horse_pipeline.warehouse.store import Kind
+from horse_pipeline.warehouse.tables.dividends import DIVIDENDS
+from horse_pipeline.warehouse.tables.races import RACES
+from horse_pipeline.warehouse.tables.runners import RUNNERS
 
 
 def _numbered(prefix: str, count: int) -> list[str]:

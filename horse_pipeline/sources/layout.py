@@ -9,8 +9,16 @@ import polars as pl
 from horse_pipeline.errors import UserError
 from horse_pipeline.sources.columns import HEADERS, one_row_per_key, read_horses, read_rows
 from horse_pipeline.sources.tabular import SUFFIXES, Sheet, read_sheets, require_within
-from horse_pipeline.warehouse.merge import completed, with_one_spelling
-from horse_pipeline.warehouse.schema import DIVIDENDS, HORSES, RACES, RUNNERS, TABLES, WEATHER, History, Table
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.merge import completed
+from horse_pipeline.warehouse.rows import one_spelling
+from horse_pipeline.warehouse.schema import Table
+from horse_pipeline.warehouse.tables import TABLES
+from horse_pipeline.warehouse.tables.dividends import DIVIDENDS
+from horse_pipeline.warehouse.tables.horses import HORSES
+from horse_pipeline.warehouse.tables.races import RACES
+from horse_pipeline.warehouse.tables.runners import RUNNERS
+from horse_pipeline.warehouse.tables.weather import WEATHER
 
 MAX_FILES = 50_000
 
@@ -64,4 +72,8 @@ def history_of(sheets: Iterable[Sheet]) -> History:
         for table in tables_in(sheet):
             parts.setdefault(table.name, []).append(read_horses(sheet) if table is HORSES else read_rows(sheet, table))
     tables = {name: one_row_per_key(pl.concat(rows), TABLES[name].key) for name, rows in parts.items()}
-    return with_one_spelling(completed(History.of(**tables)))
+    history = completed(History.of(**tables))
+    return history.replace(
+        runners=one_spelling(history.runners, "jockey", "trainer"),
+        horses=one_spelling(history.horses, "sire", "dam", "dam_sire"),
+    )

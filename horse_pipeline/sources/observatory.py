@@ -5,10 +5,11 @@ from dataclasses import replace
 import polars as pl
 
 from horse_pipeline.errors import UserError
+from horse_pipeline.notation.names import squeezed
 from horse_pipeline.sources.columns import COLUMNS, headers, one_row_per_key, read_column
-from horse_pipeline.sources.names import squeezed
 from horse_pipeline.sources.tabular import ROW, Sheet
-from horse_pipeline.warehouse.schema import WEATHER, Column
+from horse_pipeline.warehouse.schema import Column
+from horse_pipeline.warehouse.tables.weather import WEATHER
 
 TABLE = "observatory"
 """The readings by station, which are stored so that the nearest station wins in whatever order files come."""

@@ -1,6 +1,5 @@
 """Invented seasons of Hong Kong racing, of any size, for the demo and for tests."""
 
-from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -10,7 +9,10 @@ from horse_pipeline.errors import UserError
 from horse_pipeline.sources.simulation import calendar, population, tote
 from horse_pipeline.sources.simulation.finish import Finish, clock, judge
 from horse_pipeline.sources.simulation.racing import CLASS_FLOORS, STALLS, Circuit, Runs
-from horse_pipeline.warehouse.schema import FINISHED, IS_IN_FIELD, RACES, RUNNERS, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import FINISHED, IS_IN_FIELD
+from horse_pipeline.warehouse.tables.races import RACES
+from horse_pipeline.warehouse.tables.runners import RUNNERS
 
 MOST_RACES_A_MEETING = 20
 GRADES = pl.DataFrame(
@@ -65,8 +67,7 @@ def as_card(history: History, day: date) -> History:
     is_past, is_today = pl.col("date") < day, pl.col("date") == day
     known = history.where(is_past | is_today)
     runners = known.runners.filter(is_past | IS_IN_FIELD).with_columns(pl.when(is_past).then(pl.col(RUNNERS.results)))
-    return replace(
-        known,
+    return known.replace(
         races=known.races.with_columns(pl.when(is_past).then(pl.col(RACES.results))),
         runners=runners,
         horses=known.horses.join(runners, on="horse_id", how="semi", maintain_order="left").with_columns(

@@ -15,7 +15,7 @@ from typing import Any
 import polars as pl
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.sources.names import squeezed, tidy
+from horse_pipeline.notation.names import squeezed, tidy
 
 MAX_BYTES = 300_000_000
 MAX_ROWS = 5_000_000

@@ -9,7 +9,8 @@ from scipy.spatial.distance import cdist
 
 from horse_pipeline.betting.scores import top_picks
 from horse_pipeline.studies.records import Record, records_of
-from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
 
 NEIGHBOURS = (10, 25, 50, 100)
 SHARES = (1.0, 0.5, 0.25, 0.1)

@@ -8,7 +8,8 @@ import polars as pl
 from horse_pipeline.betting.scores import MARKET, Estimate, bootstrap, r2, race_scores, with_results
 from horse_pipeline.betting.settlement import UNIT_HKD
 from horse_pipeline.betting.top_pick import LOWEST_ODDS, POOLS, RANDOM, top_pick_bets
-from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from horse_pipeline.reports.page import render
 from horse_pipeline.studies.grid import Study
 from horse_pipeline.studies.records import Record, records_of
 from horse_pipeline.studies.storage import Outcome, outcome_of
-from horse_pipeline.warehouse.schema import History
+from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.store import kind_of, read_history
 
 

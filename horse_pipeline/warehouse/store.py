@@ -19,11 +19,14 @@ import polars as pl
 from horse_pipeline.errors import UserError
 from horse_pipeline.files import replacing, write_text
 from horse_pipeline.home import Home
-from horse_pipeline.warehouse.checks import KEY_RULES, require_valid
+from horse_pipeline.warehouse.checks import KEY_CHECKS, require_valid
+from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.merge import merge
 from horse_pipeline.warehouse.publishing import INFO_TABLE, has_been_published, is_published, publishing
-from horse_pipeline.warehouse.schema import FORMAT_VERSION, PREDICTIONS, TABLES, History
+from horse_pipeline.warehouse.schema import FORMAT_VERSION
 from horse_pipeline.warehouse.summary import Summary
+from horse_pipeline.warehouse.tables import TABLES
+from horse_pipeline.warehouse.tables.predictions import PREDICTIONS
 
 Kind = Literal["real", "simulated", "anonymous"]
 
@@ -83,7 +86,7 @@ def add_history(
 
     With `only_fills`, stored values win over those of `new`. Tables `beside` are stored in the same commit.
     """
-    require_valid(new, KEY_RULES)
+    require_valid(new, KEY_CHECKS)
     with opened(home) as manifest:
         if manifest.kind not in (None, kind):
             raise UserError(

@@ -6,7 +6,9 @@ from typing import Self
 
 import polars as pl
 
-from horse_pipeline.warehouse.schema import TABLES, History, Table
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import Table
+from horse_pipeline.warehouse.tables import TABLES
 
 
 @dataclass(frozen=True)

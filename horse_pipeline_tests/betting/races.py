@@ -7,7 +7,8 @@ import polars as pl
 from hypothesis import strategies as st
 
 from horse_pipeline.betting.drift import blur
-from horse_pipeline.warehouse.schema import HAS_RUN, PREDICTIONS, RACE_KEY
+from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY
+from horse_pipeline.warehouse.tables.predictions import PREDICTIONS
 
 DAY = date(2020, 1, 1)
 EXPONENTS = [1.0, 0.8, 0.65, 0.55]

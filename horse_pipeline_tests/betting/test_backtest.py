@@ -1,4 +1,3 @@
-from dataclasses import replace
 from datetime import date
 from functools import partial
 
@@ -27,7 +26,7 @@ def verdict(*arguments, **options):
 
 
 def with_dividends(history, dividend):
-    return replace(history, dividends=history.dividends.with_columns(dividend_hkd=dividend))
+    return history.replace(dividends=history.dividends.with_columns(dividend_hkd=dividend))
 
 
 def test_predictions_with_no_edge_pass_the_gate_in_no_pool(simulated):
@@ -103,7 +102,7 @@ def test_no_dividend_chooses_a_bet(simulated):
 def test_the_headline_is_blind_to_the_final_odds_and_to_a_model_that_saw_them(simulated):
     predictions = predictions_of(simulated, noise=0.3)
     peeking = predictions.with_columns(predictions_of(simulated, foresight=3)["win_probability"])
-    drifted = replace(simulated, runners=simulated.runners.with_columns(pl.col("win_odds") * 2))
+    drifted = simulated.replace(runners=simulated.runners.with_columns(pl.col("win_odds") * 2))
     plain, other = verdict(predictions, simulated, VALUE), verdict(peeking, drifted, VALUE)
     assert (other["headline_bets"], other["headline_return"]) == (plain["headline_bets"], plain["headline_return"])
     assert other["optimistic_return"] > plain["optimistic_return"] + 0.2
@@ -153,6 +152,6 @@ def test_the_report_gives_each_figure_and_keeps_text_as_text(simulated):
 
 
 def test_a_history_without_odds_proves_nothing_and_says_why(simulated):
-    blind = replace(simulated, runners=simulated.runners.with_columns(win_odds=pl.lit(None, pl.Float64)))
+    blind = simulated.replace(runners=simulated.runners.with_columns(win_odds=pl.lit(None, pl.Float64)))
     page = strategy_report(backtest(predictions_of(simulated), blind), simulated=True)
     assert "no predicted race has odds" in words(page)

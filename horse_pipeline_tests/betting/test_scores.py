@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy.stats import binomtest
 
 from horse_pipeline.betting.scores import MARKET, bootstrap, r2, r2_gain, race_scores, wilson, with_results
-from horse_pipeline.warehouse.schema import History
+from horse_pipeline.warehouse.history import History
 
 DAY = date(2020, 1, 1)
 

@@ -4,7 +4,8 @@ import polars as pl
 import pytest
 
 from horse_pipeline.betting.settlement import PROFIT, settle
-from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY
 from horse_pipeline_tests.betting.races import DAY
 
 KEY = {"date": DAY, "race_no": 1}

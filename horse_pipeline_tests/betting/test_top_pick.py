@@ -5,7 +5,8 @@ import pytest
 
 from horse_pipeline.betting.scores import with_results
 from horse_pipeline.betting.top_pick import LOWEST_ODDS, RANDOM, gain_curves, outcome, top_pick_bets
-from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
 
 DAYS = [date(2020, 1, day) for day in (1, 2, 3)]
 

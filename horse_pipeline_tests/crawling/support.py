@@ -1,6 +1,5 @@
 """Small histories, and the replica's pages without its server."""
 
-from dataclasses import replace
 from datetime import datetime, time, timedelta
 from functools import cache
 
@@ -9,7 +8,9 @@ from polars.testing import assert_frame_equal
 
 from horse_pipeline.seasons import HONG_KONG
 from horse_pipeline.sources.simulator import simulate
-from horse_pipeline.warehouse.schema import HAS_RUN, RUNNERS, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import HAS_RUN
+from horse_pipeline.warehouse.tables.runners import RUNNERS
 from horse_pipeline_tests.replica.site import Site
 from scrapy_project.archive import Archive
 from scrapy_project.pages import Page
@@ -28,7 +29,7 @@ def season(seed=1):
 def opening(meetings, seed=1):
     """The season's first meetings, with only their horses."""
     history = season(seed).where(pl.col("date") <= days_of(season(seed))[meetings - 1])
-    return replace(history, horses=history.horses.join(history.runners, on="horse_id", how="semi"))
+    return history.replace(horses=history.horses.join(history.runners, on="horse_id", how="semi"))
 
 
 def days_of(history):
@@ -59,7 +60,7 @@ def changed(history, table, where, **values):
 def cancelled(history, race, why):
     history = changed(history, "races", race, cancellation=why, going=None)
     history = changed(history, "runners", race & HAS_RUN, **dict.fromkeys(RUNNERS.results) | {"status": "VOID"})
-    return replace(history, dividends=history.dividends.filter(~race))
+    return history.replace(dividends=history.dividends.filter(~race))
 
 
 def fill_archive(home, history, today=None, edit=lambda page, html: html):

@@ -1,7 +1,6 @@
 """From archived or saved pages to the warehouse: all of it, or nothing."""
 
 import gzip
-from dataclasses import replace
 from datetime import timedelta
 
 import polars as pl
@@ -85,7 +84,7 @@ def test_a_fall_in_a_fill_rate_names_the_page_and_the_field(home, table, column,
 
 
 def test_dividends_that_are_missing_from_the_first_page_on_are_noticed(home):
-    fill_archive(home, replace(HISTORY, dividends=HISTORY.dividends.clear()))
+    fill_archive(home, HISTORY.replace(dividends=HISTORY.dividends.clear()))
     with pytest.raises(UserError, match="place_dividends: 0% filled"):
         store_archive(home)
 

@@ -7,7 +7,6 @@ import signal
 import subprocess
 import sys
 import time
-from dataclasses import replace
 from datetime import date, timedelta
 from urllib.parse import unquote
 
@@ -63,7 +62,7 @@ def test_a_season_crawled_through_faults_and_a_kill_equals_the_simulators_tables
     assert len(archived) > 1000 and not archived & set(site.requests)
     assert site.faults_met.keys() == {*PASSING_FAULTS, "time-out"}
     assert any("/archive/localresults" in address for address in site.requests)
-    assert_same(read_history(home), replace(history, horses=history.horses.with_columns(pl.col("age") + 1)))
+    assert_same(read_history(home), history.replace(horses=history.horses.with_columns(pl.col("age") + 1)))
 
 
 @pytest.mark.slow
@@ -129,7 +128,7 @@ def test_odd_meetings_and_an_untrustworthy_strip_and_calendar(home, serve):
     history = cancelled(HISTORY, second_day & (pl.col("race_no") == 1), "ABANDONED")
     history = cancelled(history, second_day & (pl.col("race_no") == 2), "VOID")
     history = changed(changed(history, "races", at_conghua, venue="CH"), "runners", at_conghua, win_odds=None)
-    history = replace(history, dividends=history.dividends.filter(~at_conghua))
+    history = history.replace(dividends=history.dividends.filter(~at_conghua))
     site = serve(history)
     site.strip_omits_last_race, site.called_off = True, {DAYS[2]}
     site.fail(r"2015/09/02.*RaceNo=[23]", "another meeting", times=2)

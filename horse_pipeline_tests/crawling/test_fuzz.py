@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import html as markup
 
-from horse_pipeline.warehouse.schema import History
+from horse_pipeline.warehouse.history import History
 from horse_pipeline_tests.crawling.support import html_of, opening, race_pages, settled
 from horse_pipeline_tests.replica.site import Site
 from scrapy_project.errors import Garbled, PageError

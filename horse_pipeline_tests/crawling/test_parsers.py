@@ -1,13 +1,13 @@
 """Each parser on the replica's pages, as they are and with one thing changed."""
 
 import re
-from dataclasses import replace
 from datetime import date
 
 import polars as pl
 import pytest
 
-from horse_pipeline.warehouse.schema import FINISHED, LOSING_STATUSES, RUNNERS, WITHDRAWN_STATUSES
+from horse_pipeline.warehouse.schema import FINISHED, LOSING_STATUSES, WITHDRAWN_STATUSES
+from horse_pipeline.warehouse.tables.runners import RUNNERS
 from horse_pipeline_tests.crawling.support import cancelled, changed, html_of, opening, race_pages, settled
 from horse_pipeline_tests.replica.site import Site
 from scrapy_project.errors import AnotherPage, Garbled, LayoutError, NoInformation
@@ -145,7 +145,7 @@ def test_the_stewards_may_speak_of_a_void_race_without_voiding_this_one():
 
 
 def test_a_race_without_betting_has_neither_odds_nor_dividends():
-    history = replace(changed(HISTORY, "runners", RACE, win_odds=None), dividends=HISTORY.dividends.clear())
+    history = changed(HISTORY, "runners", RACE, win_odds=None).replace(dividends=HISTORY.dividends.clear())
     result = parsed(RESULT, history)
     assert not result.dividends and {run["win_odds"] for run in result.runners} == {None}
 

@@ -10,7 +10,9 @@ import pytest
 from lxml import html
 
 from horse_pipeline.warehouse.checks import require_valid
-from horse_pipeline.warehouse.schema import FINISHED, POOLS, RACE_KEY, TABLES, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import FINISHED, POOLS, RACE_KEY
+from horse_pipeline.warehouse.tables import TABLES
 from horse_pipeline_tests.crawling.translation import in_english
 from scrapy_project.errors import AnotherPage, LayoutError, NoInformation
 from scrapy_project.pages import HOURLY, Page

@@ -3,7 +3,7 @@ from datetime import date
 import polars as pl
 
 from horse_pipeline.features.imputation import impute
-from horse_pipeline.warehouse.schema import History
+from horse_pipeline.warehouse.history import History
 
 OLD, NEW = date(2019, 10, 1), date(2020, 10, 1)
 

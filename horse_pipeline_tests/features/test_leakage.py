@@ -3,7 +3,6 @@
 The comparison takes in every column of every feature group and rating system, so new ones are covered as they come.
 """
 
-from dataclasses import replace
 from datetime import date
 
 import polars as pl
@@ -17,7 +16,9 @@ from horse_pipeline.models.fitting import fit
 from horse_pipeline.models.training_set import TrainingSet
 from horse_pipeline.ratings.systems import SYSTEMS
 from horse_pipeline.sources.simulator import as_card
-from horse_pipeline.warehouse.schema import DIVIDENDS, HAS_RUN, RUNNER_KEY, RUNNERS
+from horse_pipeline.warehouse.schema import HAS_RUN, RUNNER_KEY
+from horse_pipeline.warehouse.tables.dividends import DIVIDENDS
+from horse_pipeline.warehouse.tables.runners import RUNNERS
 from horse_pipeline_tests.quick import QUICK_BLEND, QUICK_FORM
 
 
@@ -32,8 +33,7 @@ def with_another_future(history, day):
             for seed, name in enumerate(names)
         ]
 
-    return replace(
-        known,
+    return known.replace(
         runners=known.runners.with_columns(scrambled(RUNNERS.results, ran_that_day)),
         dividends=known.dividends.with_columns(scrambled(DIVIDENDS.results, pl.col("date") == day)),
         horses=known.horses.join(known.runners, on="horse_id", how="semi").with_columns(
@@ -91,7 +91,7 @@ def test_blend_depends_on_the_days_odds_and_on_nothing_else_of_the_future(whole,
 
 
 def test_a_later_gelding_does_not_reach_form_or_blend(simulated, simulated_features):
-    gelded = replace(simulated, horses=simulated.horses.with_columns(pl.col("sex").shuffle(0)))
+    gelded = simulated.replace(horses=simulated.horses.with_columns(pl.col("sex").shuffle(0)))
     other = features_of(gelded, QUICK_FORM.ratings)
     assert not other["names.sex"].equals(simulated_features["names.sex"])
     for architecture in (QUICK_FORM, QUICK_BLEND):

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from datetime import date, time
 
 import polars as pl
@@ -6,7 +5,8 @@ import pytest
 
 from horse_pipeline.features.table import features_of
 from horse_pipeline.features.weather import LUNAR_MONTH_DAYS, race_weather
-from horse_pipeline.warehouse.schema import HAS_RUN, RUNNER_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import HAS_RUN, RUNNER_KEY
 
 
 def test_career_counts_are_as_of_race_day(simulated, simulated_features):
@@ -23,7 +23,7 @@ def test_career_counts_are_as_of_race_day(simulated, simulated_features):
 def test_a_card_without_body_weights_takes_each_horse_as_unchanged(simulated):
     last = simulated.races["date"][-1]
     runners = simulated.runners.with_columns(pl.when(pl.col("date") < last).then("body_weight_lb"))
-    today = features_of(replace(simulated, runners=runners), []).filter(pl.col("career.starts") > 0, date=last)
+    today = features_of(simulated.replace(runners=runners), []).filter(pl.col("career.starts") > 0, date=last)
     assert today["fitness.body_weight_change"].drop_nulls().unique().to_list() == [0]
 
 

@@ -30,6 +30,6 @@ def write_sample(sample):
             renew(home, features_of(known, tiny.ratings), tiny).model.predictor.save(sample / "models" / tiny.name)
         predict(home, odds=write_odds(history, last, home.root / "odds.csv"))
         meeting = history.where(pl.col("date") == first)
-        fill_archive(home, replace(meeting, horses=meeting.horses.join(meeting.runners, on="horse_id", how="semi")))
+        fill_archive(home, meeting.replace(horses=meeting.horses.join(meeting.runners, on="horse_id", how="semi")))
         for folder in (home.tables, home.pages):
             shutil.copytree(folder, sample / folder.name, ignore=shutil.ignore_patterns("published.json", "*_empty-*"))

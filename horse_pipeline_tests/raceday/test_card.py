@@ -1,4 +1,3 @@
-from dataclasses import replace
 from datetime import date, timedelta
 
 import polars as pl
@@ -7,8 +6,9 @@ import pytest
 from horse_pipeline.errors import UserError
 from horse_pipeline.raceday.card import Card
 from horse_pipeline.sources.simulator import as_card
+from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.merge import merge
-from horse_pipeline.warehouse.schema import RUNNERS, History
+from horse_pipeline.warehouse.tables.runners import RUNNERS
 from horse_pipeline_tests.raceday.support import DAY, DAYS, before, moment, season
 
 
@@ -72,7 +72,7 @@ def test_it_says_when_the_history_stops_well_before_the_card_but_not_for_the_sum
 def test_a_card_whose_ids_are_not_the_historys_is_doubted():
     given = card_of(DAY)
     assert "debutants" not in str(Card.of(before(), given=given).notes)
-    renamed = replace(given, runners=given.runners.with_columns(pl.col("horse_id") + "X"))
+    renamed = given.replace(runners=given.runners.with_columns(pl.col("horse_id") + "X"))
     assert "priced as debutants" in Card.of(before(), given=renamed).notes[-1]
 
 
@@ -89,7 +89,7 @@ def test_a_card_file_replaces_the_stored_field_and_only_its_races_are_priced():
         (as_card(season(), DAY), date(2030, 1, 1), None, f"has no races on 2030-01-01. It has a card for {DAY}"),
         (before(), date(2030, 1, 1), card_of(DAY), "The card file has no races"),
         (card_of(DAY), None, None, "no results before"),
-        (before(), None, replace(card_of(DAY), runners=card_of(DAY).runners.head(1)), "nothing to price"),
+        (before(), None, card_of(DAY).replace(runners=card_of(DAY).runners.head(1)), "nothing to price"),
     ],
 )
 def test_with_nothing_to_price_it_says_what_to_do(stored, day, given, complaint):
@@ -125,5 +125,5 @@ def test_a_card_without_surfaces_is_priced_as_turf_only_where_that_is_certain():
         assert surfaces(before(), **bare | clue) == {"TURF"}
     with pytest.raises(UserError, match="Add the column `surface`"):
         surfaces(before(), **bare)
-    unsurfaced = replace(before(), races=before().races.with_columns(surface=pl.lit(None, pl.String)))
+    unsurfaced = before().replace(races=before().races.with_columns(surface=pl.lit(None, pl.String)))
     assert surfaces(unsurfaced, **bare | {"surface": "AWT"}) == {None}

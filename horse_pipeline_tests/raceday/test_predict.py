@@ -18,8 +18,10 @@ from horse_pipeline.raceday.advice import advise
 from horse_pipeline.raceday.predict import predict
 from horse_pipeline.raceday.record import read_record
 from horse_pipeline.raceday.terminal import show
-from horse_pipeline.warehouse.schema import PREDICTIONS, RUNNER_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import RUNNER_KEY
 from horse_pipeline.warehouse.store import add_history, write_tables
+from horse_pipeline.warehouse.tables.predictions import PREDICTIONS
 from horse_pipeline_tests.betting.races import predictions_of
 from horse_pipeline_tests.files import write_card, write_odds
 from horse_pipeline_tests.raceday.support import DAY, DAYS, before, quick, season

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from datetime import datetime, time
 from math import log
 
@@ -8,7 +7,7 @@ import pytest
 from horse_pipeline.raceday.advice import BETS
 from horse_pipeline.raceday.record import read_record, record
 from horse_pipeline.raceday.track_record import track_record
-from horse_pipeline.warehouse.schema import History
+from horse_pipeline.warehouse.history import History
 from horse_pipeline_tests.raceday.support import DAY
 from horse_pipeline_tests.reports.pages import HOSTILE, parsed, words
 
@@ -99,7 +98,7 @@ def test_races_to_come_and_bets_without_a_dividend_are_counted_apart(home):
     assert "No forecast has been stored" in words(report(home)[0])
     store(home, "09:00", [0.25] * 4, {1: 10}, version=HOSTILE)
     assert "Awaiting a result 1" in words(report(home, History.of())[0])
-    page, rows = report(home, replace(RESULT, dividends=RESULT.dividends.clear()))
+    page, rows = report(home, RESULT.replace(dividends=RESULT.dividends.clear()))
     assert rows["form"]["bets"] == 0
     assert "not counted: 1" in words(page)
     assert "<script>" in words(page)

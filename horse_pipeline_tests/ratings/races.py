@@ -6,7 +6,8 @@ import polars as pl
 from hypothesis import strategies as st
 
 from horse_pipeline.ratings.systems import rate
-from horse_pipeline.warehouse.schema import FINISHED, RACE_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import FINISHED, RACE_KEY
 
 FIRST_DAY = date(2015, 9, 1)
 ORDER_SYSTEMS = ["glicko", "trueskill", "elo_mmr"]

@@ -10,8 +10,10 @@ from horse_pipeline.ratings.ability.system import Parameters, prepare
 from horse_pipeline.ratings.fit import Choices
 from horse_pipeline.ratings.systems import rate
 from horse_pipeline.sources.importing import import_path
-from horse_pipeline.warehouse.schema import RACE_KEY, RACES, RUNNER_KEY, RUNNERS
+from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
 from horse_pipeline.warehouse.store import read_history
+from horse_pipeline.warehouse.tables.races import RACES
+from horse_pipeline.warehouse.tables.runners import RUNNERS
 from horse_pipeline_tests.ratings.races import FIRST_DAY, fields_of, rated_on
 
 ALWAYS_KNOWN = pl.exclude("well_in", "^last_.*$", "best_figure", "usual_surprise")

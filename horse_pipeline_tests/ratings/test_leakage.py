@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from horse_pipeline.ratings.systems import SYSTEMS, rate
-from horse_pipeline.warehouse.schema import RUNNERS
+from horse_pipeline.warehouse.tables.runners import RUNNERS
 
 
 def scrambled(fields, day):

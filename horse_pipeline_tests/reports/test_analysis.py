@@ -1,4 +1,3 @@
-from dataclasses import replace
 from datetime import date
 
 import numpy as np
@@ -11,7 +10,8 @@ from horse_pipeline.reports.analysis_weather import time_against
 from horse_pipeline.reports.analysis_weight import within_horses
 from horse_pipeline.reports.correlation import correlations
 from horse_pipeline.sources.simulator import as_card
-from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
 from horse_pipeline_tests.reports.pages import HOSTILE, parsed, words
 
 
@@ -91,7 +91,7 @@ def test_races_that_share_a_days_weather_do_not_narrow_its_interval():
 
 def test_the_page_has_every_part_and_names_stay_text(simulated):
     horses = simulated.horses.with_columns(name=pl.lit(HOSTILE), colour=pl.lit("<script>"))
-    page = parsed(analysis_report(replace(simulated, horses=horses), True))
+    page = parsed(analysis_report(simulated.replace(horses=horses), True))
     assert [heading.get_text() for heading in page.find_all("h2")][:5] == ["Age", "Origin", "Colour", "Sex", "Draw"]
     titles = [title.get_text() for title in page.select("figcaption strong")]
     assert titles.count("Share of winners") == titles.count("Win rate") == 5

@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from datetime import date
 
 import polars as pl
@@ -39,7 +38,7 @@ def report(simulated, form):
         orient="row",
     )
     is_lost = (pl.col("date") == fields["date"][0]) & (pl.col("race_no") == 1) & (pl.col("pool") == "WIN")
-    history = replace(simulated, dividends=simulated.dividends.filter(~is_lost))
+    history = simulated.replace(dividends=simulated.dividends.filter(~is_lost))
     return backtest_report(history, pl.concat([full, blend], how="diagonal"), True, importance)
 
 
@@ -103,8 +102,7 @@ def test_each_model_meets_the_market_on_its_own_races(simulated, form):
 
 
 def test_a_history_with_no_odds_or_dividends_is_still_scored(simulated, form):
-    bare = replace(
-        simulated,
+    bare = simulated.replace(
         runners=simulated.runners.with_columns(win_odds=pl.lit(None, pl.Float64)),
         dividends=simulated.dividends.clear(),
     )

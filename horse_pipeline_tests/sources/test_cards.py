@@ -7,7 +7,8 @@ from hypothesis import given, settings
 from horse_pipeline.errors import UserError
 from horse_pipeline.sources.cards import read_card, read_odds
 from horse_pipeline.sources.simulator import simulate
-from horse_pipeline.warehouse.schema import HAS_RUN, RUNNERS
+from horse_pipeline.warehouse.schema import HAS_RUN
+from horse_pipeline.warehouse.tables.runners import RUNNERS
 from horse_pipeline_tests.files import assert_same_history, write_card, write_odds
 from horse_pipeline_tests.sources.saving import WAYS, save_again, workbook
 

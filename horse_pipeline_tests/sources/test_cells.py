@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from horse_pipeline.sources import names
+from horse_pipeline.notation import names
 from horse_pipeline.sources.cells import date_reader, number_reader
 from horse_pipeline.sources.columns import READERS
 

@@ -11,8 +11,9 @@ from horse_pipeline.sources import importing
 from horse_pipeline.sources.importing import import_path
 from horse_pipeline.sources.layout import read_layout
 from horse_pipeline.sources.simulator import simulate
-from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY, TABLES
+from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
 from horse_pipeline.warehouse.store import has_history, read_history
+from horse_pipeline.warehouse.tables import TABLES
 from horse_pipeline_tests.files import assert_same_history, write_layout
 from horse_pipeline_tests.sources.saving import HABITS, WAYS, rows_of, save_again, workbook
 

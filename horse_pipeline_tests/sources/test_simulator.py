@@ -13,7 +13,8 @@ from horse_pipeline.seasons import SEASON
 from horse_pipeline.sources.simulation.population import Horses, profiles
 from horse_pipeline.sources.simulator import as_card, simulate
 from horse_pipeline.warehouse.checks import require_valid
-from horse_pipeline.warehouse.schema import LOSING_STATUSES, POOLS, RACE_KEY, RUNNERS
+from horse_pipeline.warehouse.schema import LOSING_STATUSES, POOLS, RACE_KEY
+from horse_pipeline.warehouse.tables.runners import RUNNERS
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ from horse_pipeline.studies.choosing import poll, select_races
 from horse_pipeline.studies.claims import FAILS, HOLDS, UNTOLD, verdict
 from horse_pipeline.studies.records import Record, records_of
 from horse_pipeline.studies.reports.rank_network import paper_arithmetic
-from horse_pipeline.warehouse.schema import History
+from horse_pipeline.warehouse.history import History
 
 DAY = date(2020, 1, 1)
 HORSES = (1, 2, 3, 4)

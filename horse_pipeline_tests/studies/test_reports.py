@@ -55,7 +55,7 @@ def test_ratings_transformer_falls_back_to_the_latest_races_and_says_so(finished
     assert results.records["transformer_glicko"].races["date"].max() == results.history.races["date"].max()
     assert len(parsed(page.html).select("figure svg")) == 10
 
-    history = replace(results.history, runners=results.history.runners.with_columns(win_odds=pl.lit(None, pl.Float64)))
+    history = results.history.replace(runners=results.history.runners.with_columns(win_odds=pl.lit(None, pl.Float64)))
     findings = replace(results, history=history).page().findings
     assert "market" in page.findings and "market" not in findings and "nan" not in findings
 
@@ -71,7 +71,7 @@ def test_rank_network_repeats_its_claim_on_later_seasons_and_selects_on_earlier_
     assert results.runners("selection", is_test=False)["date"].max() < window.first
     assert results.runners("rank")["date"].is_between(window.first, window.last).all()
 
-    bare = replace(results.history, dividends=results.history.dividends.clear())
+    bare = results.history.replace(dividends=results.history.dividends.clear())
     outcomes = {name: seeds for name, seeds in results.outcomes.items() if name != "later_0"}
     text = words(replace(results, history=bare, outcomes=outcomes).page().html)
     assert "no later seasons" in text and "Too few validation races have a dividend" in text

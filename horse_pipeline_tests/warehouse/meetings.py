@@ -2,7 +2,7 @@
 
 from datetime import date
 
-from horse_pipeline.warehouse.schema import History
+from horse_pipeline.warehouse.history import History
 
 DAY = date(2024, 7, 14)
 RACE = {"date": DAY, "race_no": 1}

@@ -1,23 +1,24 @@
-from dataclasses import replace
 
 import polars as pl
 import pytest
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.warehouse.checks import RULES, require_valid
-from horse_pipeline.warehouse.schema import TABLES, WEATHER, History
+from horse_pipeline.warehouse.checks import CHECKS, require_valid
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.tables import TABLES
+from horse_pipeline.warehouse.tables.weather import WEATHER
 from horse_pipeline_tests.warehouse.meetings import DAY, card, result
 
-GOOD = replace(result(), weather=WEATHER.conform([{"date": DAY, "venue": "ST", "hour": 13, "span_h": 1}]))
+GOOD = result().replace(weather=WEATHER.conform([{"date": DAY, "venue": "ST", "hour": 13, "span_h": 1}]))
 
 
 def broken(history):
-    return {(rule.table, rule.name) for rule in RULES if rule.complaint(history)}
+    return {(rule.table, rule.name) for rule in CHECKS if rule.complaint(history)}
 
 
 def with_last_row(table, **values):
     *rows, last = getattr(GOOD, table).to_dicts()
-    return replace(GOOD, **{table: TABLES[table].conform([*rows, last | values])})
+    return GOOD.replace(**{table: TABLES[table].conform([*rows, last | values])})
 
 
 def with_second_start():
@@ -26,17 +27,17 @@ def with_second_start():
         for name, rows in GOOD.items()
         if name in ("races", "runners")
     }
-    return replace(GOOD, **again)
+    return GOOD.replace(**again)
 
 
 FAULTS = {
-    **{(name, "keys"): replace(GOOD, **{name: pl.concat([rows, rows.tail(1)])}) for name, rows in GOOD.items()},
+    **{(name, "keys"): GOOD.replace(**{name: pl.concat([rows, rows.tail(1)])}) for name, rows in GOOD.items()},
     ("races", "ranges"): with_last_row("races", distance_m=12),
     ("runners", "ranges"): with_last_row("runners", win_odds=float("nan")),
     ("horses", "ranges"): with_last_row("horses", age=44),
     ("dividends", "ranges"): with_last_row("dividends", dividend_hkd=-1.0),
     ("weather", "ranges"): with_last_row("weather", venue="XX"),
-    ("runners", "race_exists"): replace(GOOD, races=GOOD.races.clear()),
+    ("runners", "race_exists"): GOOD.replace(races=GOOD.races.clear()),
     ("runners", "horse_exists"): with_last_row("runners", horse_id="UNKNOWN"),
     ("dividends", "race_exists"): with_last_row("dividends", race_no=2),
     ("runners", "cancelled"): with_last_row("races", cancellation="ABANDONED"),
@@ -47,13 +48,13 @@ FAULTS = {
     ("runners", "whole_result"): with_last_row("runners", status=None, place=None),
     ("runners", "winner"): result((2, 3, 4, 5)),
     ("runners", "placings"): result((1, 2, 3, 9)),
-    ("runners", "dead_heats"): replace(GOOD, runners=GOOD.runners.with_columns(pl.col("place").replace(2, 1))),
+    ("runners", "dead_heats"): GOOD.replace(runners=GOOD.runners.with_columns(pl.col("place").replace(2, 1))),
     ("dividends", "amounts"): with_last_row("dividends", dividend_hkd=None),
     ("dividends", "combinations"): with_last_row("dividends", combination="1 2"),
 }
 
 
-@pytest.mark.parametrize("rule", RULES, ids=lambda rule: f"{rule.table}.{rule.name}")
+@pytest.mark.parametrize("rule", CHECKS, ids=lambda rule: f"{rule.table}.{rule.name}")
 def test_every_rule_catches_its_fault_and_passes_good_rows(rule):
     assert rule.complaint(GOOD) is None
     assert rule.meaning in rule.complaint(FAULTS[rule.table, rule.name])
@@ -79,7 +80,7 @@ def test_the_refusal_names_rows_and_values():
 
 def test_a_long_list_of_rows_is_cut_short(simulated):
     with pytest.raises(UserError, match=f"and {simulated.races.height - 5:,} more"):
-        require_valid(replace(simulated, races=simulated.races.with_columns(distance_m=1)))
+        require_valid(simulated.replace(races=simulated.races.with_columns(distance_m=1)))
 
 
 def test_the_real_history_passes_with_all_its_oddities(real_history):

@@ -5,8 +5,9 @@ from pathlib import Path
 import duckdb
 
 from horse_pipeline.sources.columns import ALIASES
-from horse_pipeline.warehouse.checks import RULES
-from horse_pipeline.warehouse.schema import PREDICTIONS, TABLES
+from horse_pipeline.warehouse.checks import CHECKS
+from horse_pipeline.warehouse.tables import TABLES
+from horse_pipeline.warehouse.tables.predictions import PREDICTIONS
 
 PAGE = Path(__file__).parents[2] / "docs/data-dictionary.md"
 MARK = "<!-- The rest is written by `python -m horse_pipeline_tests.warehouse.test_dictionary`. -->\n"
@@ -24,7 +25,7 @@ def section(table):
         name = f"`{column.name}`{' †' * column.is_result}"
         rows.append([name, types[column.name], column.meaning, column.allowed, others][: len(heads)])
     lines += [f"| {' | '.join(row)} |" for row in rows]
-    if rules := [rule for rule in RULES if rule.table == table.name]:
+    if rules := [rule for rule in CHECKS if rule.table == table.name]:
         lines += ["\nChecks:\n", *(f"- `{rule.name}`: {rule.meaning}." for rule in rules)]
     return "\n".join(lines) + "\n"
 

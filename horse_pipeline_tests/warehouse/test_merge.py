@@ -1,4 +1,3 @@
-from dataclasses import replace
 from datetime import date
 
 import polars as pl
@@ -10,8 +9,9 @@ from horse_pipeline.errors import UserError
 from horse_pipeline.seasons import now
 from horse_pipeline.sources.simulator import simulate
 from horse_pipeline.warehouse.checks import require_valid
+from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.merge import merge
-from horse_pipeline.warehouse.schema import TABLES, History
+from horse_pipeline.warehouse.tables import TABLES
 from horse_pipeline_tests.files import assert_same_history
 from horse_pipeline_tests.warehouse.meetings import DAY, PAID, RACE, card, dividend, result, runner
 
@@ -73,7 +73,7 @@ def test_a_result_keeps_its_cards_details_and_drops_horses_that_it_does_not_list
 
 def test_a_card_after_its_result_only_fills_gaps():
     late = card((1, 2, 3, 4, 5), gear="B", win_odds=None)
-    late = replace(late, runners=late.runners.with_columns(jockey=pl.lit("Replaced")))
+    late = late.replace(runners=late.runners.with_columns(jockey=pl.lit("Replaced")))
     assert merged(result(), late).runners.equals(result().runners.with_columns(gear=pl.lit("B")))
 
 

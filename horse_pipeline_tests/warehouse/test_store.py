@@ -7,7 +7,9 @@ import pytest
 from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
 from horse_pipeline.warehouse import store
-from horse_pipeline.warehouse.schema import FORMAT_VERSION, TABLES, History
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import FORMAT_VERSION
+from horse_pipeline.warehouse.tables import TABLES
 from horse_pipeline_tests.files import assert_same_history
 from horse_pipeline_tests.warehouse.meetings import result, runner
 

@@ -3,7 +3,7 @@
 import re
 from datetime import date, datetime
 
-from horse_pipeline.sources import names
+from horse_pipeline.notation import names
 from scrapy_project.errors import LayoutError
 from scrapy_project.pages import Page
 from scrapy_project.parsers import markup

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from horse_pipeline.warehouse.schema import TABLES
+from horse_pipeline.warehouse.tables import TABLES
 from scrapy_project.pages import Page
 
 Row = dict[str, Any]
@@ -24,4 +24,4 @@ class Content:
     """The last race of this meeting in the page's race strip."""
 
     def tables(self) -> dict[str, list[Row]]:
-        return {name: getattr(self, name) for name in TABLES}
+        return {name: getattr(self, name, []) for name in TABLES}

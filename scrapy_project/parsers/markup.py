@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 
 from lxml import etree
 
-from horse_pipeline.sources import names
+from horse_pipeline.notation import names
 from scrapy_project.errors import AnotherPage, Garbled, LayoutError, NoInformation
 from scrapy_project.parsers.content import Row
 

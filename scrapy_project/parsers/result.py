@@ -3,7 +3,7 @@
 import re
 from functools import partial
 
-from horse_pipeline.sources import names
+from horse_pipeline.notation import names
 from horse_pipeline.warehouse.schema import FINISHED, POOLS, VOID
 from scrapy_project.errors import AnotherPage, LayoutError, NoInformation
 from scrapy_project.pages import Page

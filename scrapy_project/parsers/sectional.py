@@ -2,7 +2,7 @@
 
 import re
 
-from horse_pipeline.sources import names
+from horse_pipeline.notation import names
 from scrapy_project.errors import LayoutError, NoInformation
 from scrapy_project.pages import Page
 from scrapy_project.parsers import markup

@@ -1,0 +1,1 @@
+"""The Club's notation, read in one place for pages and files alike."""

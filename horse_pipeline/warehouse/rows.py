@@ -1,0 +1,54 @@
+"""Operations on keyed rows, from which the tables build their merge rules."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY, Table
+
+
+def overlay(table: Table, below: pl.DataFrame, above: pl.DataFrame) -> pl.DataFrame:
+    """The rows of both. Where both have a value in a cell, the one from `above`."""
+    if above.is_empty() or below.is_empty():
+        return pl.concat([below, above])
+    both = above.join(below, on=table.key, how="full", coalesce=True, suffix="_below")
+    return both.select(name if name in table.key else pl.coalesce(name, f"{name}_below") for name in table.schema)
+
+
+def races_with(rows: pl.DataFrame, condition: pl.Expr) -> pl.DataFrame:
+    return rows.filter(condition).select(RACE_KEY).unique()
+
+
+def among(rows: pl.DataFrame, others: pl.DataFrame, key: Sequence[str] = RACE_KEY) -> pl.DataFrame:
+    return rows.join(others, on=key, how="semi")
+
+
+def except_(rows: pl.DataFrame, others: pl.DataFrame, key: Sequence[str] = RACE_KEY) -> pl.DataFrame:
+    return rows.join(others, on=key, how="anti")
+
+
+def cleared(
+    rows: pl.DataFrame, columns: list[str], where: pl.DataFrame, key: Sequence[str] = RUNNER_KEY
+) -> pl.DataFrame:
+    """`rows` with these columns emptied in the rows whose key is in `where`."""
+    if where.is_empty() or rows.is_empty():
+        return rows
+    marked = rows.join(where.select(*key, is_marked=True).unique(), on=key, how="left")
+    return marked.with_columns(pl.when(pl.col("is_marked").is_null()).then(c) for c in columns).drop("is_marked")
+
+
+def one_spelling(rows: pl.DataFrame, *roles: str) -> pl.DataFrame:
+    """Names that differ only in letter case take one spelling: the commonest, mixed case first."""
+    for role in roles:
+        name = pl.col(role)
+        is_shouted = (name == name.str.to_uppercase()) | (name == name.str.to_lowercase())
+        spellings = (
+            rows.group_by(role)
+            .len()
+            .sort(is_shouted, -pl.col("len").cast(pl.Int64), name)
+            .with_columns(usual=name.first().over(name.str.to_lowercase()))
+            .filter(name != pl.col("usual"))
+        )
+        if spellings.height:
+            rows = rows.with_columns(name.replace(spellings[role], spellings["usual"]))
+    return rows

@@ -1,0 +1,27 @@
+"""The table `incidents`."""
+
+import polars as pl
+
+from horse_pipeline.warehouse.schema import (
+    DATE,
+    HORSE_ID,
+    NEXT_DAY,
+    RACE_NO,
+    Column,
+    Table,
+)
+
+INCIDENTS = Table(
+    "incidents",
+    "The stewards' report on one run",
+    ("date", "race_no", "horse_id"),
+    (
+        DATE,
+        RACE_NO,
+        HORSE_ID,
+        Column("incident", pl.String, "What the stewards noted, with any later addendum"),
+    ),
+    known_from=NEXT_DAY,
+    has_happened=pl.lit(True),
+    rank=8,
+)
