@@ -6,9 +6,10 @@ import numpy as np
 import polars as pl
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.sources.simulation import calendar, population, tote
+from horse_pipeline.sources.simulation import calendar, commentary, population, tote
 from horse_pipeline.sources.simulation.finish import Finish, clock, judge
-from horse_pipeline.sources.simulation.racing import CLASS_FLOORS, STALLS, Circuit, Runs
+from horse_pipeline.sources.simulation.racing import CLASS_FLOORS, STALLS, Circuit, SimulatedRuns
+from horse_pipeline.sources.simulation.trials import trials
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.schema import FINISHED, IS_IN_FIELD
 from horse_pipeline.warehouse.tables.races import RACES
@@ -53,12 +54,18 @@ def simulate(
     finish, shares = judge(rng, runs), tote.win_shares(rng, runs)
     runners = _runners(rng, races, runs, finish, shares, circuit.horses)
     horses = population.profiles(rng, circuit.horses.first(circuit.imported))
+    named = runners.join(horses.select("horse", "horse_id"), on="horse", maintain_order="left")
+    # These tables have random streams of their own, so that a change to one leaves the races as they are.
+    for_trials, for_comments, for_incidents = rng.spawn(3)
     return History.of(
         races=_with_classes(rng, races, runs),
-        runners=runners.join(horses.select("horse", "horse_id"), on="horse"),
+        runners=named,
         horses=population.with_ages(rng, horses, runners, circuit.in_training, days[-1]),
         dividends=tote.dividends(races, shares, finish),
         weather=calendar.hourly_weather(rng, meetings),
+        trials=trials(for_trials, named),
+        comments=commentary.comments(for_comments, named),
+        incidents=commentary.incidents(for_incidents, named),
     )
 
 
@@ -67,19 +74,18 @@ def as_card(history: History, day: date) -> History:
     is_past, is_today = pl.col("date") < day, pl.col("date") == day
     known = history.where(is_past | is_today)
     runners = known.runners.filter(is_past | IS_IN_FIELD).with_columns(pl.when(is_past).then(pl.col(RUNNERS.results)))
-    return known.replace(
+    return known.as_of(day).replace(
         races=known.races.with_columns(pl.when(is_past).then(pl.col(RACES.results))),
         runners=runners,
         horses=known.horses.join(runners, on="horse_id", how="semi", maintain_order="left").with_columns(
             pl.when(pl.col("age_seen_on") <= day).then(pl.col("age", "age_seen_on")),
             pl.when(pl.col("profile_read_on") <= day).then("profile_read_on"),
         ),
-        dividends=known.dividends.filter(is_past),
         weather=known.weather.with_columns(pl.col("is_forecast") | is_today),
     )
 
 
-def _with_classes(rng: np.random.Generator, races: pl.DataFrame, runs: Runs) -> pl.DataFrame:
+def _with_classes(rng: np.random.Generator, races: pl.DataFrame, runs: SimulatedRuns) -> pl.DataFrame:
     grade = np.digitize(runs.rating[:, 0], CLASS_FLOORS)
     grade += (grade == len(CLASS_FLOORS)) & (rng.random(races.height) < 0.5)
     titles = pl.Series(population.NAMES).str.to_uppercase().gather(rng.integers(len(population.NAMES), size=len(grade)))
@@ -89,7 +95,7 @@ def _with_classes(rng: np.random.Generator, races: pl.DataFrame, runs: Runs) -> 
 def _runners(
     rng: np.random.Generator,
     races: pl.DataFrame,
-    runs: Runs,
+    runs: SimulatedRuns,
     finish: Finish,
     shares: np.ndarray,
     horses: population.Horses,
@@ -121,6 +127,8 @@ def _runners(
             .otherwise(one_of("WV", "WV", "WV", "WV-A", "WX")),
             place=finish.place.ravel(),
             lengths_behind=finish.lengths_behind.ravel(),
+            ability=runs.ability.ravel(),
+            luck=(runs.performance - runs.expected).ravel(),
             win_odds=tote.shown_odds(shares).ravel(),
         )
         .with_columns(

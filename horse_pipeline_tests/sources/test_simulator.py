@@ -13,7 +13,7 @@ from horse_pipeline.seasons import SEASON
 from horse_pipeline.sources.simulation.population import Horses, profiles
 from horse_pipeline.sources.simulator import as_card, simulate
 from horse_pipeline.warehouse.checks import require_valid
-from horse_pipeline.warehouse.schema import LOSING_STATUSES, POOLS, RACE_KEY
+from horse_pipeline.warehouse.schema import LOSING_STATUSES, POOLS, RACE_KEY, RUNNER_KEY
 from horse_pipeline.warehouse.tables.runners import RUNNERS
 
 
@@ -51,8 +51,9 @@ def test_an_impossible_size_is_refused(size):
 
 def test_every_column_is_filled_and_the_real_oddities_occur(history):
     require_valid(history)
-    empty = [column.name for _, rows in history.items() for column in rows if column.is_null().all()]
-    assert empty == ["cancellation"]
+    tables = ("races", "runners", "horses", "dividends", "weather", "trials", "comments", "incidents")
+    empty = [column.name for name in tables for column in history.tables[name] if column.is_null().all()]
+    assert [name for name in empty if not name.endswith("_zh")] == ["cancellation"]
     runners = history.runners
     assert runners["status"].is_in(LOSING_STATUSES).any()
     assert runners["status"].str.starts_with("W").any()
@@ -150,6 +151,29 @@ def test_an_age_read_later_marks_the_better_horses_as_in_the_real_history(histor
     assert history.horses["age_seen_on"].n_unique() > 100
 
 
+def against_the_place(runs, signal):
+    return runs.filter(status="FINISHED").select(pl.corr(signal, "place")).item()
+
+
+def test_a_debutants_trial_tells_of_its_ability_beyond_its_rating(history):
+    trials = history.trials
+    assert set(trials["venue"]) == {"ST", "HV", "CH"}
+    assert trials.join(history.runners, on=["date", "horse_id"]).is_empty()
+    debuts = history.fields().unique("horse_id", keep="first").filter(SEASON > 2015, official_rating=52)
+    first = debuts.join(trials.unique("horse_id", keep="first"), on="horse_id", suffix="_trial")
+    assert (first["date_trial"] < first["date"]).mean() > 0.9
+    assert against_the_place(first, "lengths_behind_trial") > 0.1
+    assert against_the_place(first, pl.col("comment").str.contains("nicely|impressively").cast(pl.Int8)) < -0.1
+
+
+@pytest.mark.parametrize("table", ["comments", "incidents"])
+def test_a_horse_reported_as_unlucky_does_better_next_time_than_others_placed_alike(history, table):
+    runs = history.fields().join(history.tables[table], on=RUNNER_KEY).sort("date")
+    runs = runs.with_columns(next_place=pl.col("place").shift(-1).over("horse_id")).filter(place=9)
+    is_unlucky = pl.col(table.removesuffix("s")).str.contains("badly")
+    assert runs.filter(is_unlucky)["next_place"].mean() + 0.5 < runs.filter(~is_unlucky)["next_place"].mean()
+
+
 def test_a_card_holds_the_past_whole_and_nothing_of_the_days_results(simulated):
     day = simulated.races["date"].unique()[30]
     card = as_card(simulated, day)
@@ -161,6 +185,8 @@ def test_a_card_holds_the_past_whole_and_nothing_of_the_days_results(simulated):
     assert today["horse_id"].to_list() == simulated.fields().filter(date=day)["horse_id"].to_list()
     assert all(today[name].is_null().all() for name in RUNNERS.results)
     assert card.races["date"].max() == card.weather["date"].max() == day > card.dividends["date"].max()
+    assert max(card.trials["date"].max(), card.incidents["date"].max(), card.comments["date"].max()) < day
+    assert card.comments["seen_on"].max() <= day
     assert card.horses["age_seen_on"].max() <= day
     assert set(card.horses["horse_id"]) == set(card.runners["horse_id"])
     assert card.weather.filter(date=day)["is_forecast"].all()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from horse_pipeline.sources.simulation.racing import STALLS, Runs, ranks
+from horse_pipeline.sources.simulation.racing import STALLS, SimulatedRuns, ranks
 
 LENGTHS_A_POINT, HUNDREDTHS_A_LENGTH = 0.2, 16
 SMALL_MARGINS = np.array([0.05, 0.1, 0.2, 0.3, 0.5])
@@ -22,7 +22,7 @@ class Finish:
     """The first four's saddlecloths less one, twice: a dead heat is read each way round."""
 
 
-def judge(rng: np.random.Generator, runs: Runs) -> Finish:
+def judge(rng: np.random.Generator, runs: SimulatedRuns) -> Finish:
     order = np.argsort(-runs.performance, axis=1, kind="stable")
     performance = np.take_along_axis(runs.performance, order, axis=1)
     behind = ((performance[:, :1] - performance) * LENGTHS_A_POINT).clip(max=99)
@@ -46,7 +46,7 @@ def judge(rng: np.random.Generator, runs: Runs) -> Finish:
 
 
 def clock(
-    rng: np.random.Generator, races: pl.DataFrame, runs: Runs, finish: Finish, early_speed: np.ndarray
+    rng: np.random.Generator, races: pl.DataFrame, runs: SimulatedRuns, finish: Finish, early_speed: np.ndarray
 ) -> pl.DataFrame:
     """Times and running positions, one row per race and stall. Sums are kept in hundredths, so that they are exact."""
     distance, softness, temperature, is_valley = (

@@ -20,7 +20,7 @@ LUCK = 12.0
 
 
 @dataclass
-class Runs:
+class SimulatedRuns:
     """Races by saddlecloth. `horse` is -1 beyond the end of a field, where the other arrays mean nothing."""
 
     horse: np.ndarray
@@ -31,6 +31,7 @@ class Runs:
     draw: np.ndarray
     has_started: np.ndarray
     has_finished: np.ndarray
+    ability: np.ndarray
     expected: np.ndarray
     performance: np.ndarray
 
@@ -62,10 +63,10 @@ class Circuit:
         self.last_meeting = -rng.random(boxes) * 10
         self.jockey_skill = np.sort(rng.normal(0, 3, len(JOCKEYS)))[::-1]
 
-    def run(self) -> Runs:
-        return Runs.joined([self._meeting(number) for number in range(len(self.seasons))])
+    def run(self) -> SimulatedRuns:
+        return SimulatedRuns.joined([self._meeting(number) for number in range(len(self.seasons))])
 
-    def _meeting(self, number: int) -> Runs:
+    def _meeting(self, number: int) -> SimulatedRuns:
         rng, horses = self.rng, self.horses
         box = self._entries(number)
         is_declared = box >= 0
@@ -85,10 +86,12 @@ class Circuit:
             + rng.normal(0, 3, box.shape)  # Fitness on the day, which only the market sees.
         )
         performance = np.where(has_finished, expected + rng.normal(0, LUCK, box.shape), -np.inf)
-        starts = horses.starts[horse]
+        starts, ability = horses.starts[horse], horses.ability[horse]
         self.last_meeting[box[is_declared]] = number
         self._move_on(box[has_started], ranks(-performance)[has_started], number)
-        return Runs(horse, rating, starts, jockey, weight_lb, draw, has_started, has_finished, expected, performance)
+        return SimulatedRuns(
+            horse, rating, starts, jockey, weight_lb, draw, has_started, has_finished, ability, expected, performance
+        )
 
     def _entries(self, number: int) -> np.ndarray:
         """The boxes of each race, highest rating first. Each class queues by rest, and the most rested fields run."""

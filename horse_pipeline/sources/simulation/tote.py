@@ -8,7 +8,7 @@ import polars as pl
 from scipy.special import ndtr
 
 from horse_pipeline.sources.simulation.finish import Finish
-from horse_pipeline.sources.simulation.racing import LUCK, Runs
+from horse_pipeline.sources.simulation.racing import LUCK, SimulatedRuns
 
 TAKEOUT = 0.175
 WHOLE_POOLS = {
@@ -30,7 +30,7 @@ Payout = tuple[str, np.ndarray, np.ndarray]
 """A pool, each race's winning saddlecloths less one, and each race's return on a dollar (NaN where there is none)."""
 
 
-def win_shares(rng: np.random.Generator, runs: Runs) -> np.ndarray:
+def win_shares(rng: np.random.Generator, runs: SimulatedRuns) -> np.ndarray:
     """Each runner's share of the win pool. The public sees nearly everything that can be known, a little blurred."""
     opinion = (runs.expected + rng.normal(0, 2.5, runs.expected.shape)) / LUCK
     edge = opinion - opinion.mean(axis=1, where=runs.has_started, keepdims=True)
