@@ -4,6 +4,7 @@ A series takes its colour from its position, so give series in the same order th
 are baselines, and are grey.
 """
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import partial
 from io import StringIO
@@ -43,6 +44,15 @@ STYLE = {
     "xtick.major.size": 0,
     "ytick.major.size": 0,
 }
+THEMED = {colour: f"var(--c{n})" for n, colour in enumerate(COLOURS)} | {
+    "#1c2321": "var(--ink)",
+    "#5b6661": "var(--soft)",
+    "#9aa39f": "var(--faint)",
+    "#c5cbc6": "var(--faint)",
+    "#eceeea": "var(--rule)",
+    "#ffffff": "var(--card)",
+}
+"""Each colour's variable in theme.css, which follows the reader's light or dark mode."""
 LEGEND_ENTRY = Markup('<span><i style="color:{};border-top-style:{}"></i>{}</span>')
 
 Styles = dict[str, dict[str, Any]]
@@ -148,7 +158,7 @@ def heat_map(
     axes.pcolormesh(cells, cmap=shades, vmin=-limit, vmax=limit, edgecolors="white", linewidth=1)
     for row, column in np.argwhere(~np.ma.getmaskarray(cells)):
         value = float(cells[row, column])
-        ink = "white" if abs(value) > 0.65 * limit else GREYS[0]
+        ink = "#fefefe" if abs(value) > 0.65 * limit else "#111111"  # not themed, like the cell behind it
         axes.text(column + 0.5, row + 0.5, show(value, value_format), ha="center", va="center", color=ink, size=9.5)
     axes.set_xticks(np.arange(len(columns)) + 0.5, _short(columns), rotation=40, ha="right", rotation_mode="anchor")
     axes.set_yticks(np.arange(len(rows)) + 0.5, _short(rows))
@@ -173,7 +183,8 @@ def _tick_label(spec: str, tick: float, _position: int) -> str:
 
 
 def _styles(names: Iterable[str], muted: Collection[str]) -> Styles:
-    bright = cycle({"color": colour, "linestyle": dash} for dash in DASHES for colour in COLOURS)
+    """Neighbouring series differ in their dashes as well as in colour."""
+    bright = ({"color": colour, "linestyle": dash} for colour, dash in zip(cycle(COLOURS), cycle(DASHES)))
     grey = cycle({"color": colour, "linestyle": dash} for dash in DASHES for colour in GREYS)
     return {name: next(grey if name in muted else bright) for name in names}
 
@@ -187,6 +198,7 @@ def _svg(axes: Axes, styles: Styles) -> Markup:
     """The chart, and a legend in HTML, which wraps on a narrow screen."""
     text = StringIO()
     axes.figure.canvas.print_figure(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    drawing = Markup("<svg" + text.getvalue().partition("<svg")[2])
-    entries = [LEGEND_ENTRY.format(style["color"], style["linestyle"], name) for name, style in styles.items() if name]
+    svg = "<svg" + text.getvalue().partition("<svg")[2]
+    drawing = Markup(re.sub(r"(?<=: )#[0-9a-f]{6}", lambda colour: THEMED.get(colour[0], colour[0]), svg))
+    entries = [LEGEND_ENTRY.format(THEMED[s["color"]], s["linestyle"], name) for name, s in styles.items() if name]
     return drawing + Markup('<div class="legend">{}</div>').format(Markup().join(entries))

@@ -8,6 +8,8 @@ from markupsafe import Markup
 
 from horse_pipeline.betting.scores import Estimate
 
+APP_URL = "http://127.0.0.1:8000/"
+"""Where a report opened as a file links back to. The app puts its own address in when it serves one."""
 MISSING = "\N{EN DASH}"
 ESTIMATE = Markup('<span class="estimate">{} <small>{}</small></span>')
 
@@ -39,6 +41,7 @@ TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+TEMPLATES.globals["APP_URL"] = APP_URL
 TEMPLATES.filters["show"] = show
 TEMPLATES.filters["code"] = code
 TEMPLATES.filters["odds"] = lambda odds: show(odds, ".1f" if odds and odds < 100 else ",.0f")
