@@ -14,7 +14,7 @@ def replacing(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{path.name}.{uuid4().hex}.draft")
     try:
         yield draft
-        with draft.open("rb") as written:
+        with draft.open("r+b") as written:  # Windows flushes only a file that is open for writing.
             os.fsync(written.fileno())
         draft.replace(path)
     finally:

@@ -8,45 +8,63 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import polars as pl
+
 from horse_pipeline.files import replacing, write_text
 from horse_pipeline.home import Home
 from horse_pipeline.seasons import now
-from horse_pipeline.warehouse.schema import FORMAT_VERSION
+from horse_pipeline.warehouse.manifest import FORMAT_VERSION, Manifest
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 INFO_TABLE = "warehouse_info"
 CONFIG: dict[str, Any] = {"autoinstall_known_extensions": False, "storage_compatibility_version": "v1.4.0"}
-"""The oldest format that tells its own log from that of a client which still writes to a replaced file."""
+"""From format 1.4, DuckDB refuses a write-ahead log that belongs to an earlier, replaced warehouse file."""
 
 
-def has_been_published(home: Home) -> bool:
-    return _receipt_path(home).exists()
+def published_rows(home: Home, table: str) -> pl.DataFrame | None:
+    """A table as the warehouse has it, or None if it cannot be read there."""
+    import duckdb
+
+    try:
+        with duckdb.connect(home.warehouse, read_only=True, config=CONFIG) as database:
+            return database.sql(f'from "{table}"').pl()
+    except duckdb.Error:
+        return None
+
+
+def tables_to_load(home: Home, files: dict[str, str]) -> list[str]:
+    """The tables whose stored file the warehouse is not known to hold."""
+    loaded = receipt(home).get("files", {}) if _is_untouched(home) else {}
+    return [table for table, file in files.items() if loaded.get(table) != file]
 
 
 def is_published(home: Home, files: dict[str, str]) -> bool:
     """Whether the warehouse holds these stored files and can be opened."""
-    if not home.warehouse.exists() or _receipt(home).get("files") != files:
+    if not home.warehouse.exists() or receipt(home).get("files") != files:
         return False
     return _is_untouched(home) or _opens_or_is_in_use(home.warehouse)
 
 
 @contextmanager
-def publishing(home: Home, files: dict[str, str], kind: str | None) -> Iterator[None]:
+def publishing(home: Home, files: dict[str, str], manifest: Manifest) -> Iterator[None]:
     """Build the warehouse of these stored files, run the block, and only then put the warehouse in place."""
     import duckdb
 
     # It starts from a copy, which keeps the user's own tables and views and saves loading what has not changed.
-    loaded = _receipt(home).get("files", {}) if _is_untouched(home) else {}
+    stale, dropped = tables_to_load(home, files), receipt(home).get("files", {}).keys() - files.keys()
     with replacing(home.warehouse) as draft:
         try:
             with _open_copy(home.warehouse, draft) as database:
-                for name, file in files.items():
-                    if loaded.get(name) != file:
-                        path = _literally(home.tables / file)
-                        _load(database, name, "from read_parquet(?, hive_partitioning = false)", path)
-                _load(database, INFO_TABLE, "select ?::int as format_version, ?::text as kind", FORMAT_VERSION, kind)
+                for name in stale:
+                    path = _literally(home.tables / files[name])
+                    _load(database, name, "from read_parquet(?, hive_partitioning = false)", path)
+                for name in dropped:
+                    with suppress(duckdb.CatalogException):
+                        database.execute(f'drop table "{name}"')
+                info = "select ?::int as format_version, ?::text as kind"
+                _load(database, INFO_TABLE, info, FORMAT_VERSION, manifest.kind)
                 database.execute("checkpoint")
         except duckdb.Error as error:
             raise OSError(str(error)) from error
@@ -56,7 +74,8 @@ def publishing(home: Home, files: dict[str, str], kind: str | None) -> Iterator[
         # The old file's log is in the copy by now, and DuckDB refuses to open a file beside another's log.
         _log(home.warehouse).unlink(missing_ok=True)
     with suppress(OSError):  # Without a receipt the next command merely publishes again.
-        write_text(_receipt_path(home), json.dumps({"files": files, "signature": _signature(home.warehouse)}))
+        published = {"files": files, "generation": manifest.generation, "signature": _signature(home.warehouse)}
+        write_text(_receipt_path(home), json.dumps(published))
 
 
 def _load(database: "DuckDBPyConnection", name: str, query: str, *values: Any) -> None:
@@ -101,7 +120,7 @@ def _opens_or_is_in_use(warehouse: Path) -> bool:
 def _is_untouched(home: Home) -> bool:
     """Whether no client has written to the warehouse since it was published."""
     is_whole = home.warehouse.exists() and not _log(home.warehouse).exists()
-    return is_whole and _receipt(home).get("signature") == _signature(home.warehouse)
+    return is_whole and receipt(home).get("signature") == _signature(home.warehouse)
 
 
 def _signature(path: Path) -> list[int]:
@@ -117,8 +136,10 @@ def _receipt_path(home: Home) -> Path:
     return home.tables / "published.json"
 
 
-def _receipt(home: Home) -> dict[str, Any]:
+def receipt(home: Home) -> dict[str, Any]:
+    """What was last published: the stored `files`, their manifest's `generation` and the warehouse's `signature`."""
     try:
-        return json.loads(_receipt_path(home).read_text(encoding="utf-8"))
-    except (FileNotFoundError, ValueError):
+        found = json.loads(_receipt_path(home).read_text(encoding="utf-8"))
+    except (FileNotFoundError, NotADirectoryError, ValueError):
         return {}
+    return found if isinstance(found, dict) else {}

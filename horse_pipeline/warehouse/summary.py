@@ -20,9 +20,11 @@ class Change:
 
     @classmethod
     def between(cls, table: Table, old: pl.DataFrame, new: pl.DataFrame) -> Self:
+        if old is new:
+            return cls(0, 0, 0, new.height)
         both = old.join(new, on=table.key, suffix="_new")
         differences = (pl.col(name).ne_missing(pl.col(f"{name}_new")) for name in table.schema if name not in table.key)
-        changed = both.select(pl.any_horizontal(differences).sum()).item()
+        changed = both.select(pl.any_horizontal(False, *differences).sum()).item()
         return cls(new.height - both.height, changed, old.height - both.height, new.height)
 
     def __bool__(self) -> bool:
@@ -48,9 +50,11 @@ class Summary:
     def __str__(self) -> str:
         lines = ["Nothing changed: the warehouse already holds all of this."]
         if self.has_changes:
-            lines = [f"{'':10}{'added':>10}{'changed':>10}{'removed':>10}{'now':>11}"]
+            lines = [f"{'':12}{'added':>10}{'changed':>10}{'removed':>10}{'now':>11}"]
             for name, rows in self.tables.items():
-                lines.append(f"{name:10}{rows.added:>10,}{rows.changed:>10,}{rows.removed:>10,}{rows.total:>11,}")
+                if not (rows or rows.total):
+                    continue
+                lines.append(f"{name:12}{rows.added:>10,}{rows.changed:>10,}{rows.removed:>10,}{rows.total:>11,}")
         if self.first_day:
             races = self.tables["races"].total
             lines.append(

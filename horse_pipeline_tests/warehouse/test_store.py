@@ -1,4 +1,6 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, datetime
 
 import duckdb
 import polars as pl
@@ -8,10 +10,10 @@ from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
 from horse_pipeline.warehouse import store
 from horse_pipeline.warehouse.history import History
-from horse_pipeline.warehouse.schema import FORMAT_VERSION
-from horse_pipeline.warehouse.tables import TABLES
+from horse_pipeline.warehouse.manifest import FORMAT_VERSION
+from horse_pipeline.warehouse.tables import DECLARED
 from horse_pipeline_tests.files import assert_same_history
-from horse_pipeline_tests.warehouse.meetings import result, runner
+from horse_pipeline_tests.warehouse.meetings import RACE, card, result, runner
 
 CORRECTION = History.of(runners=[runner(2, win_odds=8.8)])
 
@@ -33,7 +35,7 @@ def stocked(home):
 
 def test_what_is_stored_is_read_back_and_published(stocked):
     assert_same_history(store.read_history(stocked), result())
-    assert {name for (name,) in query(stocked, "show tables")} == {*TABLES, "predictions", "warehouse_info"}
+    assert {name for (name,) in query(stocked, "show tables")} == {*DECLARED, "warehouse_info"}
     assert query(stocked, "select horse_id from runners where place = 1") == [("H1",)]
     assert query(stocked, "from warehouse_info") == [(FORMAT_VERSION, "real")]
 
@@ -107,17 +109,37 @@ def test_a_newer_format_is_refused(stocked):
         store.add_history(stocked, CORRECTION)
 
 
-def test_a_damaged_table_is_reported_and_not_read(stocked):
-    next(stocked.tables.glob("runners-*")).write_bytes(b"damaged")
-    with pytest.raises(UserError, match=r"runners-.*cannot be read"):
-        store.read_history(stocked)
+@pytest.mark.parametrize("table", ["runners", "dividends"])
+def test_a_result_from_the_future_is_refused(home, table):
+    later = {name: rows.with_columns(date=date(2091, 7, 14)) for name, rows in card().items() if "date" in rows}
+    store.add_history(home, History.of(**later))
+    outcome = getattr(result(), table).with_columns(date=date(2091, 7, 14))
+    with pytest.raises(UserError, match=r"no later than today(.|\n)*2091-07-14"):
+        store.add_history(home, History.of(**{table: outcome}))
 
 
-def test_a_lost_manifest_is_not_taken_for_an_empty_home(stocked):
-    (stocked.tables / "manifest.json").unlink()
-    with pytest.raises(UserError, match=r"manifest\.json cannot be read"):
-        store.add_history(stocked, result())
-    assert list(stocked.tables.glob("runners-*"))
+def test_a_price_can_be_taken_back(stocked):
+    prices = pl.DataFrame(
+        [RACE | {"seen_at": datetime(2024, 7, 14, 9), "pool": "WIN", "combination": n, "odds": 3.0} for n in "12"],
+        schema=DECLARED["odds"].schema,
+    )
+    store.edit_rows(stocked, "odds", prices, prices.clear())
+    store.edit_rows(stocked, "odds", prices.tail(1).with_columns(odds=4.0), prices.head(1))
+    assert query(stocked, "select combination, odds from odds") == [("2", 4.0)]
+
+
+def test_a_table_is_read_while_another_command_writes(stocked):
+    with stocked.lock(store.LOCK), ThreadPoolExecutor() as other:
+        assert other.submit(store.read_table, stocked, "runners").result(timeout=60).height == 4
+
+
+def test_the_version_of_named_tables_ignores_the_others(stocked):
+    races, runners = store.data_version(stocked, "races"), store.data_version(stocked, "runners")
+    store.add_history(stocked, CORRECTION)
+    assert (store.data_version(stocked, "races") == races, store.data_version(stocked, "runners") == runners) == (
+        True,
+        False,
+    )
 
 
 def test_a_deleted_warehouse_is_published_again(stocked):

@@ -1,0 +1,125 @@
+"""Reading and committing the stored tables: Parquet files, and a manifest that says which are current.
+
+Replacing the manifest is the commit. Whatever a killed command leaves before that is never read.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from horse_pipeline.errors import UserError
+from horse_pipeline.home import Home
+from horse_pipeline.warehouse import manifest as manifests
+from horse_pipeline.warehouse import publishing, recovery, table_files
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.manifest import FORMAT_VERSION, Manifest
+from horse_pipeline.warehouse.tables import DECLARED, TABLES
+
+LOCK = "warehouse"
+CRAWLED = "crawled_"
+"""Starts the name of a table that holds what the pages last said. It is stored, and not published."""
+
+
+@dataclass
+class Transaction:
+    """Sole use of a home's stored tables."""
+
+    home: Home
+    manifest: Manifest
+
+    def read(self, table: str) -> pl.DataFrame | None:
+        """None if the table has never been written, or was derived and is damaged."""
+        if table not in self.manifest.files:
+            return None
+        if (rows := table_files.read(self.home.tables / self.manifest.files[table])) is not None:
+            return rows
+        self._repair([table])
+        return self.read(table)
+
+    def history(self, *tables: str, prefix: str = "") -> History:
+        stored = {name: self.read(prefix + name) for name in tables or TABLES}
+        return History.of(**{name: rows for name, rows in stored.items() if rows is not None})
+
+    def commit(self, frames: Mapping[str, pl.DataFrame | None], **changes: Any) -> None:
+        """Store these tables, drop those given as None, and set the manifest's other fields, all at once."""
+        before, folder = self.manifest, self.home.tables
+        if not manifests.main_path(self.home).exists():
+            manifests.save(before, manifests.main_path(self.home))  # Files with no manifest would be recovered.
+        files = dict(before.files)
+        try:
+            for table, rows in frames.items():
+                if rows is None:
+                    files.pop(table, None)
+                else:
+                    files[table] = table_files.write(folder, table, rows)
+            after = replace(before, files=files, **changes)
+            if after != before:
+                replaced = sorted({*before.files.values()} - {*files.values()})
+                self._publish(replace(after, generation=before.generation + 1, replaced=replaced))
+        finally:
+            for uncommitted in {*files.values()} - {*before.files.values(), *self.manifest.files.values()}:
+                if manifests.load(manifests.main_path(self.home)) == self.manifest:
+                    (folder / uncommitted).unlink(missing_ok=True)
+            if manifests.load(manifests.main_path(self.home)) == self.manifest:
+                recovery.tidy(self.home, self.manifest)
+
+    def mend(self) -> None:
+        """Finish what a killed command left, upgrade an older format, and publish if the warehouse lags."""
+        recovery.tidy(self.home, self.manifest)
+        if self.manifest.files and self.manifest.format_version < FORMAT_VERSION:
+            self.commit(self._with_new_columns(), format_version=FORMAT_VERSION)
+        if self.manifest.files and not publishing.is_published(self.home, self._to_publish(self.manifest)):
+            self._publish(self.manifest)
+
+    def _with_new_columns(self) -> dict[str, pl.DataFrame]:
+        stored = {name: self.read(name) for name in DECLARED}
+        return {
+            name: pl.concat([DECLARED[name].conform(), rows], how="diagonal_relaxed")
+            for name, rows in stored.items()
+            if rows is not None and not set(DECLARED[name].schema) <= set(rows.columns)
+        }
+
+    def _repair(self, tables: list[str]) -> None:
+        mended = recovery.repaired(self.home, self.manifest, tables)
+        self.commit(dict.fromkeys(self.manifest.files.keys() - mended.files.keys()))
+
+    def _publish(self, manifest: Manifest) -> None:
+        stale = publishing.tables_to_load(self.home, self._to_publish(manifest))
+        manifest = recovery.repaired(self.home, manifest, [table for table in stale if table in manifest.files])
+        with publishing.publishing(self.home, self._to_publish(manifest), manifest):
+            if manifest != self.manifest:
+                manifests.save(manifest, manifests.main_path(self.home))
+                self.manifest = manifest
+
+    def _to_publish(self, manifest: Manifest) -> dict[str, str]:
+        """The stored files, and an empty one for each declared table that has none, so that users can query it."""
+        empty = {
+            name: table_files.write(self.home.tables, name + table_files.EMPTY, table.conform())
+            for name, table in DECLARED.items()
+            if name not in manifest.files
+        }
+        return empty | {table: file for table, file in manifest.files.items() if not table.startswith(CRAWLED)}
+
+
+@contextmanager
+def opened(home: Home) -> Iterator[Transaction]:
+    with writing(home, LOCK):
+        transaction = Transaction(home, recovery.recovered_manifest(home))
+        transaction.mend()
+        yield transaction
+
+
+@contextmanager
+def writing(home: Home, lock: str) -> Iterator[None]:
+    """Hold one of the home's locks, and explain any failure to write."""
+    try:
+        with home.lock(lock):
+            yield
+    except OSError as error:
+        raise UserError(
+            f"Cannot write to {home.root}: {error.strerror or error}. "
+            "Check that it is a folder you may write to, on a disk with free space, and try again."
+        ) from error
