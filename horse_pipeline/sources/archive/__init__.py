@@ -1,0 +1,1 @@
+"""Crawled and saved pages, turned into tables."""
