@@ -55,14 +55,19 @@ class Home:
         return self.root / "dagster"
 
     @contextmanager
-    def lock(self, name: str) -> Iterator[None]:
-        """Wait for sole use of `name`. The operating system frees it when its holder dies; a holder may nest it."""
+    def lock(self, name: str, wait: bool = True) -> Iterator[None]:
+        """Sole use of `name`. The operating system frees it when its holder dies, and a holder may nest it.
+
+        Without `wait`, a lock that is in use raises `filelock.Timeout`.
+        """
         path = self.root / "locks" / name
         path.parent.mkdir(parents=True, exist_ok=True)
         lock = FileLock(path, is_singleton=True)
         try:
-            lock.acquire(timeout=2)
+            lock.acquire(timeout=2 if wait else 0)
         except Timeout:
+            if not wait:
+                raise
             print(f"Waiting for another command that is using {self.root} ({name})...", file=sys.stderr)
             lock.acquire()
         try:
