@@ -80,7 +80,9 @@ def moment_reader(column: Iterable[str]) -> Callable[[str], datetime]:
     def read(text: str) -> datetime:
         word = upper(text)
         if serial := re.fullmatch(r"[3-5][0-9]{4}[.,]([0-9]+)", word):
-            return datetime.combine(read_date(word[:5]), time()) + timedelta(seconds=round(float(f".{serial[1]}") * 86400))
+            return datetime.combine(read_date(word[:5]), time()) + timedelta(
+                seconds=round(float(f".{serial[1]}") * 86400)
+            )
         if not (clock := re.search(CLOCK, word)):
             raise ValueError("expected a date and time such as 2024-07-14 12:55")
         with suppress(ValueError, OverflowError):
@@ -125,7 +127,9 @@ def _other_date(text: str) -> date:
     with suppress(ValueError, OverflowError):
         instant = datetime.fromisoformat(upper(text))
         return (instant.astimezone(HONG_KONG) if instant.tzinfo else instant).date()
-    words = re.sub(r"\(?星期.\)?|^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*|(?<=[0-9])(ST|ND|RD|TH)\b", "", _without_time(text))
+    words = re.sub(
+        r"\(?星期.\)?|^(MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*|(?<=[0-9])(ST|ND|RD|TH)\b", "", _without_time(text)
+    )
     words = tidy(re.sub("[-/.,]", " ", words)).replace("SEPT ", "SEP ")
     words = re.sub(" ?([年月日]) ?", r"\1", words)
     for layout in DATE_FORMATS:

@@ -16,7 +16,9 @@ TRUTHS = dict.fromkeys(("TRUE", "T", "YES", "Y", "1", "1.0"), True)
 TRUTHS |= dict.fromkeys(("FALSE", "F", "NO", "N", "0", "0.0"), False)
 
 
-def number_reader(column: Iterable[str], is_whole: bool = False, bounds: tuple[float, float] | None = None) -> Callable[[str], float]:
+def number_reader(
+    column: Iterable[str], is_whole: bool = False, bounds: tuple[float, float] | None = None
+) -> Callable[[str], float]:
     """Reads a column's numbers. `1,020` is 1020 or 1.02 by the decimal mark of the others, or by what can be meant."""
     marks = {next(iter(found)) for text in column if len(found := _numbers(text)) == 1}
     low, high = bounds or (-1e15, 1e15)
@@ -56,6 +58,12 @@ def whole(text: str) -> int:
     if not re.fullmatch(r"[0-9]{1,9}", tidy(text)):
         raise ValueError("expected a whole number")
     return int(tidy(text))
+
+
+def zero_as_blank(text: str) -> None:
+    """The Club prints 0 for a weight, stall, time or price that a horse does not have."""
+    if not re.fullmatch(r"0[0.:,]*", tidy(text)):
+        raise ValueError("expected 0")
 
 
 def amount(text: str) -> float:

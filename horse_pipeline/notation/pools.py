@@ -9,7 +9,19 @@ POOL_SIZES = {"WIN": 1, "PLACE": 1, "QUINELLA": 2, "QUINELLA PLACE": 2, "FORECAS
 POOL_SIZES |= {"TRIO": 3, "TIERCE": 3, "FIRST 4": 4, "QUARTET": 4}
 POOLS = tuple(POOL_SIZES)
 UNORDERED_POOLS = ("QUINELLA", "QUINELLA PLACE", "TRIO", "FIRST 4")
-UNPAID = ("REFUND", "REFUNDED", "NOTWIN", "NOWINNER", "DETAIL", "DETAILS", "退款", "詳情", "未能勝出", "未有勝出", "無人中")
+UNPAID = (
+    "REFUND",
+    "REFUNDED",
+    "NOTWIN",
+    "NOWINNER",
+    "DETAIL",
+    "DETAILS",
+    "退款",
+    "詳情",
+    "未能勝出",
+    "未有勝出",
+    "無人中",
+)
 UNIT_BET_HKD = 10
 
 _single_race_pool = closed_list(

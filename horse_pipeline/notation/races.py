@@ -12,7 +12,9 @@ VENUES = {"ST": "SHA ?TIN|沙田", "HV": "HAPPY ?VALLEY|跑馬地|快活谷|谷(
 SURFACES = {"TURF": "GRASS|草地|草", "AWT": "AW|ALL[ -]?WEATHER|DIRT|全天候|泥地"}
 TRACK_FILLER = r"\b(RACE ?COURSE|COURSE|TRACK|RAIL)\b|賽道|跑道|馬場|[\W_]"
 NUMERALS = dict(zip(("ONE", "TWO", "THREE", "FOUR", "FIVE", *"一二三四五六"), "12345123456", strict=True))
-RACE_TITLE = re.compile(r"^\W*(?:RACE ?(?:NO\.? ?)?:? ?|R|第 ?)(\d{1,2})(?![\d/班]|[.,]\d)(?: ?場)?(?: ?\((\d{1,5})\))?")
+RACE_TITLE = re.compile(
+    r"^\W*(?:RACE ?(?:NO\.? ?)?:? ?|R|第 ?)(\d{1,2})(?![\d/班]|[.,]\d)(?: ?場)?(?: ?\((\d{1,5})\))?"
+)
 """`RACE 1 (46)` or `第 1 場 (46)` at the start of a line: the race's number in its day, and in its season."""
 
 _going = closed_list(
@@ -44,7 +46,7 @@ class Track(NamedTuple):
 
 
 def track(text: str) -> Track:
-    """Whichever of the three a text names: `ST / Turf / "B+2"`, `ST_AWT`, `草地 - "A" 賽道`. A rail means turf."""
+    """Whichever of the three a text names: `ST / Turf / "B+2"`, `ST_AWT`, `草地 - "A" 賽道`."""
     rest, found = words(text).replace("_", " "), []
     for spellings in (VENUES, SURFACES):
         patterns = {code: rf"(?<![A-Z])(?:{code}|{others})(?![A-Z])" for code, others in spellings.items()}
@@ -97,7 +99,9 @@ def season_race_number(text: str) -> int | None:
 
 def _race_numbers(text: str) -> re.Match[str]:
     word = words(text)
-    if not (found := re.fullmatch(r"#?(\d{1,9})(?:[.,]0+)? ?場?(?: ?\((\d{1,5})\))?", word) or RACE_TITLE.fullmatch(word)):
+    if not (
+        found := re.fullmatch(r"#?(\d{1,9})(?:[.,]0+)? ?場?(?: ?\((\d{1,5})\))?", word) or RACE_TITLE.fullmatch(word)
+    ):
         raise ValueError("expected a whole number, or a title such as Race 1")
     return found
 

@@ -51,6 +51,12 @@ def standing(text: str) -> tuple[str | None, int | None]:
     return (None, None) if squeezed(text) in DECLARED_WORDS else placing(text)
 
 
+def withdrawal(text: str) -> str | None:
+    """The code of a withdrawal that stands in place of a value, or in brackets after it: `FIRST LIGHT (Scratched)`."""
+    status = STATUS_WORDS.get(squeezed(words(text).rpartition("(")[2]))
+    return status if status in WITHDRAWN_STATUSES else None
+
+
 def margin(text: str) -> float | None:
     """Lengths behind the winner: `3-1/4` and `3-1/4L` are 3.25, and `SH` is 0.1.
 
@@ -120,3 +126,10 @@ def comment(text: str) -> str | None:
     """The text, or None where the Club says that it has none."""
     is_absent = re.match(r"NO COMMENTS ON RUNNING|(此馬|這匹馬)?(沒有|暫無|並無|無).{0,6}走勢評述", words(text[:40]))
     return None if is_absent else tidy(text)
+
+
+def batch_number(text: str) -> int:
+    """A barrier trial's number: `Batch 3` and `第 3 組` are 3."""
+    if not (found := re.fullmatch(r"(?:BATCH|TRIAL|第) ?(\d{1,2}) ?組?", words(text))):
+        raise ValueError("expected a batch such as Batch 3")
+    return int(found[1])

@@ -4,28 +4,47 @@ from functools import cache
 
 import polars as pl
 
+from horse_pipeline.notation.text import CHINESE
 from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.horse_ids import with_one_id_each
+from horse_pipeline.warehouse.person_names import with_one_name_each
 from horse_pipeline.warehouse.rows import overlay
-from horse_pipeline.warehouse.schema import Merging
+from horse_pipeline.warehouse.schema import Column, Merging
 from horse_pipeline.warehouse.tables import TABLES
 
 
 def merge(old: History, new: History) -> History:
     """`old` with the rows of `new`, which may be partial: a key and any other columns."""
-    given = completed(new).tables
+    old, new = with_one_name_each(*with_one_id_each(old, completed(new)))
 
     @cache
     def merged(name: str) -> pl.DataFrame:
         table = TABLES[name]
-        if all(given[source].is_empty() for source in (name, *table.follows)):
+        if all(new.tables[source].is_empty() for source in (name, *table.follows)):
             return old.tables[name]
         if table.merge:
-            return table.conform(table.merge(Merging(old.tables, given, merged)))
-        return table.conform(overlay(table, old.tables[name], given[name]))
+            return table.conform(table.merge(Merging(old.tables, new.tables, merged)))
+        return table.conform(overlay(table, old.tables[name], new.tables[name]))
 
     return History({name: merged(name) for name in TABLES})
 
 
 def completed(history: History) -> History:
-    """The history with the values that its rows imply."""
-    return history.replace(**{name: fill(rows) for name, rows in history.items() if (fill := TABLES[name].complete)})
+    """The history with the values that its rows imply, and with each text in its language's column."""
+    tables = {}
+    for name, rows in history.items():
+        table = TABLES[name]
+        if rows.height:
+            tables[name] = by_language(table.complete(rows) if table.complete else rows, table.columns)
+    return history.replace(**tables)
+
+
+def by_language(rows: pl.DataFrame, columns: tuple[Column, ...]) -> pl.DataFrame:
+    """The rows with Chinese texts in the columns that are declared for them, and other texts out of those."""
+    for column in columns:
+        if column.chinese_of:
+            texts = (pl.col(column.chinese_of), pl.col(column.name))
+            english = pl.coalesce(pl.when(~text.str.contains(CHINESE)).then(text) for text in texts)
+            chinese = pl.coalesce(pl.when(text.str.contains(CHINESE)).then(text) for text in reversed(texts))
+            rows = rows.with_columns(english.alias(column.chinese_of), chinese.alias(column.name))
+    return rows

@@ -15,6 +15,15 @@ def overlay(table: Table, below: pl.DataFrame, above: pl.DataFrame) -> pl.DataFr
     return both.select(name if name in table.key else pl.coalesce(name, f"{name}_below") for name in table.schema)
 
 
+def collapsed(rows: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
+    """One row for each key, with the first value that its rows give in each column."""
+    is_repeated = rows.select(key).is_duplicated()
+    if not is_repeated.any():
+        return rows
+    joined = rows.filter(is_repeated).group_by(key, maintain_order=True).agg(pl.all().drop_nulls().first())
+    return pl.concat([rows.filter(~is_repeated), joined.select(rows.columns)])
+
+
 def races_with(rows: pl.DataFrame, condition: pl.Expr) -> pl.DataFrame:
     return rows.filter(condition).select(RACE_KEY).unique()
 

@@ -7,16 +7,16 @@ from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
-FORMAT_VERSION = 1
+from horse_pipeline.notation import horses, pools, races, runs
+from horse_pipeline.notation.numbers import zero_as_blank
+from horse_pipeline.notation.text import NoRow, squeezed
 
 RACE_KEY = ["date", "race_no"]
 RUNNER_KEY = [*RACE_KEY, "horse_id"]
 
-FINISHED = "FINISHED"
-LOSING_STATUSES = ("PU", "UR", "FE", "DNF", "TNP", "DISQ")
-WITHDRAWN_STATUSES = ("W", "WV", "WV-A", "WX", "WX-A", "WXNR", "WR")
-VOID = "VOID"
-POOLS = ("WIN", "PLACE", "QUINELLA", "QUINELLA PLACE", "FORECAST", "TRIO", "TIERCE", "FIRST 4", "QUARTET")
+FINISHED, VOID = runs.FINISHED, runs.VOID
+LOSING_STATUSES, WITHDRAWN_STATUSES = runs.LOSING_STATUSES, runs.WITHDRAWN_STATUSES
+POOLS = pools.POOLS
 
 HAS_RUN = pl.col("status").is_in([FINISHED, *LOSING_STATUSES]).fill_null(False)
 """A runner that started a race with a result."""
@@ -29,6 +29,15 @@ SAME_DAY = pl.col("date")
 NEXT_DAY = pl.col("date") + pl.duration(days=1)
 
 Tables = Mapping[str, pl.DataFrame]
+Reader = Callable[[str], Any]
+"""Reads one cell's text, or raises ValueError."""
+
+
+class Within(NamedTuple):
+    """Other columns of a file whose cells may hold a value too, as `C L Chau (-2)` holds a claim."""
+
+    headers: tuple[str, ...]
+    read: Reader
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +53,24 @@ class Column:
     """Known only once the race is run."""
     known_from: pl.Expr | None = None
     """The first race day whose forecasts may read it, where that is later than for the rest of its row."""
+    aliases: tuple[str, ...] = ()
+    """Its other headers in files. Letter case, spaces, punctuation and a unit make no difference."""
+    read: Reader | None = None
+    """Reads a file's cell. By default the type decides: a date, a number, true or false, or plain text."""
+    otherwise: Reader | None = None
+    """Reads the cells that the first reader cannot, such as REFUND among amounts."""
+    read_beside: tuple[str, Callable[[Any, str], Any]] | None = None
+    """An earlier column whose value the reader needs, and that reader."""
+    within: tuple[Within, ...] = ()
+    as_stored: str | None = None
+    """A pattern for the cells that need no reading. It saves time where nearly every cell differs."""
+    chinese_of: str | None = None
+    """The column whose Chinese texts this one takes, so that neither language overwrites the other."""
+
+    @property
+    def spellings(self) -> tuple[str, ...]:
+        """All its headers. Where a file has several, the first is read."""
+        return (self.name, *filter(None, [self.header]), *self.aliases)
 
     @property
     def allowed(self) -> str:
@@ -95,6 +122,17 @@ class Table:
     """The other tables whose new rows can change this one."""
     rank: int = 100
     """Tables are listed by rank, and then by name."""
+    file_columns: tuple[Column, ...] = ()
+    """Columns that files may have and that are not stored, for `from_file` to use."""
+    from_file: Callable[[pl.DataFrame], pl.DataFrame] | None = None
+    """Works out what a file's cells mean together, such as the weight carried from a card's weight and claim."""
+    file_words: tuple[str, ...] = ()
+    """A file with one of these in its name holds this table and no results, whatever its columns look like."""
+    fingerprint: tuple[str, ...] = ()
+    """Columns whose values, for a whole field, can never be the same on two dates."""
+
+    def column(self, name: str) -> Column:
+        return next(column for column in self.columns if column.name == name)
 
     @property
     def schema(self) -> pl.Schema:
@@ -120,7 +158,100 @@ class Table:
         )
 
 
-DATE = Column("date", pl.Date, "Race day, in Hong Kong")
-RACE_NO = Column("race_no", pl.Int32, "Number of the race on its day", bounds=(1, 20))
-HORSE_ID = Column("horse_id", pl.String, "The Club's id, such as HK_2022_H447")
-VENUE = Column("venue", pl.String, "ST (Sha Tin), HV (Happy Valley) or CH (Conghua)", values=("ST", "HV", "CH"))
+NAME_HEADERS = ("name", "horse_name", "horse", "english_name", "name_en", "horse_name_en", "runner", "runner_name")
+CHINESE_NAME_HEADERS = (
+    "馬名",
+    "馬匹",
+    "馬匹名稱",
+    "中文名",
+    "chinese_name",
+    "name_ch",
+    "horse_name_zh",
+    "horse_name_ch",
+)
+NUMBER_HEADERS = ("no", "number", "horse_number", "horse_num", "saddlecloth", "cloth", "runner_no", "馬號", "馬匹編號")
+BRAND_HEADERS = ("brand_no", "brand", "brand_number", "brand_code", "horse_code", "烙號", "烙印編號", "編號")
+RACE_HEADERS = ("race", "race_number", "race_num", "場次", "場")
+VENUE_HEADERS = ("racecourse", "location", "loc", "venue_code", "race_venue", "trial_venue", "馬場", "場地", "地點")
+COURSE_HEADERS = ("track", "turf", "rail", "config", "rc/track/course", "賽道", "跑道", "馬場/跑道/賽道")
+TRACK_HEADERS = ("venue", "surface", "course", *VENUE_HEADERS, *COURSE_HEADERS)
+"""Files share the venue, the surface and the rail among these in every possible way."""
+
+
+def _surface_in(text: str) -> str | None:
+    """Only the turf has a rail position."""
+    found = races.track(text)
+    return found.surface or (found.course and "TURF")
+
+
+def _not_a_number(text: str) -> None:
+    """Some files give the brand under the heading of the horse's number."""
+    if squeezed(text) in ("F", "FIELD", "全餐"):
+        raise NoRow("for the whole field")
+    if not horses.club_id(text):
+        zero_as_blank(text)
+
+
+DATE = Column(
+    "date",
+    pl.Date,
+    "Race day, in Hong Kong",
+    aliases=("race_date", "meeting_date", "race_day", "日期", "賽事日期", "賽日"),
+)
+RACE_NO = Column(
+    "race_no", pl.Int32, "Number of the race on its day", bounds=(1, 20), aliases=RACE_HEADERS, read=races.race_number
+)
+HORSE_ID = Column(
+    "horse_id",
+    pl.String,
+    "The Club's id, such as HK_2022_H447",
+    aliases=BRAND_HEADERS,
+    read=horses.horse_id,
+    within=(
+        Within(
+            (*BRAND_HEADERS, *NAME_HEADERS, *CHINESE_NAME_HEADERS, "horse_no", *NUMBER_HEADERS, "horse_url"),
+            lambda text: horses.horse(text)[1],
+        ),
+    ),
+)
+HORSE_NO = Column(
+    "horse_no",
+    pl.Int32,
+    "Saddlecloth number; often empty for a withdrawn horse",
+    bounds=(1, 30),
+    aliases=NUMBER_HEADERS,
+    otherwise=_not_a_number,
+)
+VENUE = Column(
+    "venue",
+    pl.String,
+    "ST (Sha Tin), HV (Happy Valley) or CH (Conghua)",
+    values=("ST", "HV", "CH"),
+    aliases=VENUE_HEADERS,
+    read=races.venue,
+    within=(Within(TRACK_HEADERS, races.venue),),
+)
+SURFACE = Column(
+    "surface",
+    pl.String,
+    "TURF or AWT (all-weather track)",
+    values=("TURF", "AWT"),
+    aliases=("track_type",),
+    read=races.surface,
+    within=(Within(TRACK_HEADERS, _surface_in),),
+)
+GOING = Column(
+    "going",
+    pl.String,
+    "State of the track, such as GOOD TO FIRM",
+    aliases=("g", "track_condition", "場地狀況", "地質"),
+    read=races.going,
+)
+POOL = Column("pool", pl.String, "A single-race pool", values=POOLS, aliases=("bet_type", "彩池"), read=pools.pool)
+COMBINATION = Column(
+    "combination",
+    pl.String,
+    "Horse numbers, spaced; ascending where order does not matter",
+    aliases=("winning_combination", "combo", "selection", "勝出組合", "組合"),
+    read_beside=("pool", pools.combination),
+)

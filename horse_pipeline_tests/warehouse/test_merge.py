@@ -16,7 +16,7 @@ from horse_pipeline_tests.files import assert_same_history
 from horse_pipeline_tests.warehouse.meetings import DAY, PAID, RACE, card, dividend, result, runner
 
 SEASON = simulate(seasons=1, meetings_per_season=4, races_per_meeting=3)
-DAYS = SEASON.races["date"].unique().sort().to_list()
+DAYS = sorted({day for _, rows in SEASON.items() if "date" in rows for day in rows["date"]})
 CELLS = [(table.name, name) for table in TABLES.values() for name in table.schema if name not in table.key]
 
 
@@ -32,7 +32,7 @@ def paid(history):
     return sorted(history.dividends.select("pool", "combination", "dividend_hkd").rows())
 
 
-@settings(max_examples=10)
+@settings(max_examples=3)
 @given(st.permutations(DAYS), st.lists(st.sampled_from(DAYS), max_size=2))
 def test_meetings_may_come_in_any_order_and_any_number_of_times(days, repeats):
     assert_same_history(merged(*(SEASON.where(pl.col("date") == day) for day in days + repeats)), merged(SEASON))

@@ -4,6 +4,7 @@ import polars as pl
 
 from horse_pipeline.seasons import now
 from horse_pipeline.warehouse.rows import overlay
+from horse_pipeline.warehouse.run_columns import COMMENT, COMMENT_ZH
 from horse_pipeline.warehouse.schema import (
     DATE,
     HORSE_ID,
@@ -44,12 +45,14 @@ COMMENTS = Table(
         DATE,
         RACE_NO,
         HORSE_ID,
-        Column("comment", pl.String, "How the horse ran; a vet's finding stands in closing brackets"),
+        COMMENT,
+        COMMENT_ZH,
         Column(
             "seen_on", pl.Date, "Day on which it was first seen; it counts from then, or from eight days after the race"
         ),
     ),
     known_from=pl.max_horizontal(NEXT_DAY, pl.min_horizontal("seen_on", _DUE)),
+    fingerprint=("horse_id", "comment", "comment_zh"),
     has_happened=pl.lit(True),
     complete=_complete,
     merge=_merge,

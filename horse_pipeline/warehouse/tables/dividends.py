@@ -1,23 +1,28 @@
 """The table `dividends`."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from horse_pipeline.errors import UserError
+from horse_pipeline.notation import pools
+from horse_pipeline.notation.pools import POOL_SIZES
+from horse_pipeline.notation.text import NoRow, if_any
 from horse_pipeline.warehouse.rows import among, except_, overlay, races_with
 from horse_pipeline.warehouse.rules import broken_where, reference
 from horse_pipeline.warehouse.schema import (
+    COMBINATION,
     DATE,
     HAS_RUN,
     NEXT_DAY,
+    POOL,
     RACE_KEY,
     RACE_NO,
+    RUNNER_KEY,
     Column,
     Merging,
     Table,
 )
-
-POOL_SIZES = {"WIN": 1, "PLACE": 1, "QUINELLA": 2, "QUINELLA PLACE": 2, "FORECAST": 2}
-POOL_SIZES |= {"TRIO": 3, "TIERCE": 3, "FIRST 4": 4, "QUARTET": 4}
 
 _SIZE = pl.col("pool").replace_strict(POOL_SIZES, default=None, return_dtype=pl.Int64)
 COMBINATIONS_FIT = broken_where(
@@ -27,8 +32,24 @@ COMBINATIONS_FIT = broken_where(
 )
 
 
+def _dividend(text: str) -> float:
+    if (paid := pools.dividend(text)) is None:
+        raise NoRow("of dividends that pay nothing (REFUND, NOT WIN or Detail)")
+    return paid
+
+
+def _combination(pool: str, text: str) -> str:
+    """A pool that paid nothing has an empty cell on the page, and scrapers then shift its name into this column."""
+    if len(text) > 2 and if_any(pools.pool)(text):
+        raise NoRow("of dividends whose cells have slipped by a column")
+    return pools.combination(pool, text)
+
+
 def _merge(merging: Merging) -> pl.DataFrame:
-    """A pool given with another combination, or together with its race's whole result, replaces the stored pool."""
+    """A pool given with another combination, or beside an amended result, replaces the stored pool.
+
+    Otherwise the stored rows stay: some sources list only the first dividend of each pool.
+    """
     old, new = merging.old, merging.new
     key, pool = list(DIVIDENDS.key), [*RACE_KEY, "pool"]
     left_out = among(except_(old["dividends"], new["dividends"], key), new["dividends"], pool)
@@ -36,6 +57,8 @@ def _merge(merging: Merging) -> pl.DataFrame:
         results = except_(
             races_with(new["runners"], HAS_RUN), _with_fewer(new["runners"], old["runners"].filter(HAS_RUN))
         )
+        places = [*RUNNER_KEY, "place"]
+        amended = new["runners"].filter(HAS_RUN).join(old["runners"], on=places, how="anti", nulls_equal=True)
         altered = among(left_out, except_(new["dividends"], old["dividends"], key), pool)
         ambiguous = among(except_(altered, results), _with_fewer(new["dividends"], old["dividends"], pool), pool)
         for day, race_no, name in ambiguous.select(pool).head(1).rows():
@@ -43,7 +66,7 @@ def _merge(merging: Merging) -> pl.DataFrame:
                 f"The {name} dividends given for race {race_no} of {day} have a new combination and leave out stored "
                 "ones, so there is no telling which it replaces. Give all the dividends of that pool."
             )
-        left_out = pl.concat([altered, among(left_out, results)])
+        left_out = pl.concat([altered, among(left_out, among(results, amended))])
     return overlay(DIVIDENDS, except_(old["dividends"], left_out, key), new["dividends"])
 
 
@@ -60,10 +83,24 @@ DIVIDENDS = Table(
     (
         DATE,
         RACE_NO,
-        Column("pool", pl.String, "A single-race pool such as WIN or FIRST 4, or a multi-race pool such as 1ST DOUBLE"),
-        Column("combination", pl.String, "Horse numbers, spaced; ascending where order does not matter"),
-        Column("dividend_hkd", pl.Float64, "Paid for HK$10, stake included", "dividend", (0, 1e10), is_result=True),
+        replace(
+            POOL,
+            meaning="A single-race pool such as WIN or FIRST 4, or a multi-race pool such as 1ST DOUBLE",
+            values=None,
+        ),
+        replace(COMBINATION, read_beside=("pool", _combination)),
+        Column(
+            "dividend_hkd",
+            pl.Float64,
+            "Paid for HK$10, stake included",
+            "dividend",
+            (0, 1e10),
+            is_result=True,
+            aliases=("payout", "派彩"),
+            otherwise=_dividend,
+        ),
     ),
+    fingerprint=("pool", "combination", "dividend_hkd"),
     rules=(
         reference("race_exists", "Each dividend's race is in races", "races", RACE_KEY),
         broken_where("amounts", "Each dividend has an amount", pl.col("dividend_hkd").is_null()),

@@ -2,14 +2,23 @@
 
 import polars as pl
 
+from horse_pipeline.notation import horses
+from horse_pipeline.notation.numbers import whole
 from horse_pipeline.seasons import now
 from horse_pipeline.warehouse.rows import cleared, except_, one_spelling, overlay
 from horse_pipeline.warehouse.schema import (
+    CHINESE_NAME_HEADERS,
     HORSE_ID,
+    NAME_HEADERS,
     Column,
     Merging,
     Table,
+    Within,
 )
+
+COLOUR_AND_SEX = ("colour/sex", "color/sex", "毛色/性別")
+NAME = Column("name", pl.String, "English name", aliases=NAME_HEADERS[1:], read=lambda text: horses.horse(text)[0])
+NAME_ZH = Column("name_zh", pl.String, "Chinese name", aliases=CHINESE_NAME_HEADERS, read=NAME.read, chinese_of="name")
 
 
 def _complete(rows: pl.DataFrame) -> pl.DataFrame:
@@ -23,9 +32,9 @@ def _merge(merging: Merging) -> pl.DataFrame:
     # An age tells the future unless it is dated by its first sighting, so a later sighting never replaces it.
     seen = old.select("horse_id", first_seen_on="age_seen_on")
     later = new.join(seen, on="horse_id").filter(pl.col("age_seen_on") > pl.col("first_seen_on"))
-    horses = overlay(HORSES, old, cleared(new, ["age", "age_seen_on"], later, ["horse_id"]))
-    unlisted = except_(merging.merged("runners").select(pl.col("horse_id").drop_nulls().unique()), horses, ["horse_id"])
-    return one_spelling(pl.concat([horses, HORSES.conform(unlisted)]), "sire", "dam", "dam_sire")
+    rows = overlay(HORSES, old, cleared(new, ["age", "age_seen_on"], later, ["horse_id"]))
+    unlisted = except_(merging.merged("runners").select(pl.col("horse_id").drop_nulls().unique()), rows, ["horse_id"])
+    return one_spelling(pl.concat([rows, HORSES.conform(unlisted)]), "sire", "dam", "dam_sire")
 
 
 HORSES = Table(
@@ -34,15 +43,42 @@ HORSES = Table(
     ("horse_id",),
     (
         HORSE_ID,
-        Column("name", pl.String, "English name"),
-        Column("origin", pl.String, "Country of birth"),
-        Column("colour", pl.String, "Coat colour"),
-        Column("sex", pl.String, "As last seen: a horse gelded later already reads Gelding"),
-        Column("import_type", pl.String, "PP (raced before import), PPG (unraced), ISG, SG or VIS (visitor)"),
-        Column("sire", pl.String, "Father"),
-        Column("dam", pl.String, "Mother"),
-        Column("dam_sire", pl.String, "Mother's father"),
-        Column("age", pl.Int32, "Age in years on `age_seen_on`", bounds=(1, 30), known_from=pl.col("age_seen_on")),
+        NAME,
+        NAME_ZH,
+        Column(
+            "origin",
+            pl.String,
+            "Country of birth",
+            aliases=("country_of_origin", "country", "country_of_origin/age", "出生地", "出生地/馬齡"),
+            read=horses.origin,
+        ),
+        Column("colour", pl.String, "Coat colour", aliases=("color", "毛色", *COLOUR_AND_SEX), read=horses.colour),
+        Column(
+            "sex",
+            pl.String,
+            "As last seen: a horse gelded later already reads Gelding",
+            aliases=("性別", *COLOUR_AND_SEX),
+            read=horses.sex,
+        ),
+        Column(
+            "import_type",
+            pl.String,
+            "PP (raced before import), PPG (unraced), ISG, SG or VIS (visitor)",
+            aliases=("import_cat", "進口類別"),
+            read=horses.import_type,
+        ),
+        Column("sire", pl.String, "Father", aliases=("父系",)),
+        Column("dam", pl.String, "Mother", aliases=("母系",)),
+        Column("dam_sire", pl.String, "Mother's father", aliases=("dam's sire", "外祖父")),
+        Column(
+            "age",
+            pl.Int32,
+            "Age in years on `age_seen_on`",
+            bounds=(1, 30),
+            known_from=pl.col("age_seen_on"),
+            aliases=("馬齡",),
+            within=(Within(("country_of_origin/age", "出生地/馬齡"), lambda text: whole(text.partition("/")[2])),),
+        ),
         Column(
             "age_seen_on",
             pl.Date,

@@ -2,26 +2,43 @@
 
 import polars as pl
 
-from horse_pipeline.warehouse.rows import among, cleared, except_, one_spelling, overlay, races_with
+from horse_pipeline.notation import people, runs
+from horse_pipeline.notation.numbers import whole, zero_as_blank
+from horse_pipeline.warehouse import run_columns
+from horse_pipeline.warehouse.rows import among, cleared, except_, overlay, races_with
 from horse_pipeline.warehouse.rules import broken_where, reference
+from horse_pipeline.warehouse.run_columns import (
+    DRAW,
+    FINISH_TIME,
+    GEAR,
+    JOCKEY,
+    LENGTHS_BEHIND,
+    PLACE_HEADERS,
+    RUNNING_POSITIONS,
+    TRAINER,
+    WIN_ODDS,
+)
 from horse_pipeline.warehouse.schema import (
+    CHINESE_NAME_HEADERS,
     DATE,
     FINISHED,
     HAS_RUN,
     HORSE_ID,
+    HORSE_NO,
     IS_DECIDED,
     IS_IN_FIELD,
-    LOSING_STATUSES,
+    NAME_HEADERS,
+    NUMBER_HEADERS,
     RACE_KEY,
     RACE_NO,
     RUNNER_KEY,
     VOID,
-    WITHDRAWN_STATUSES,
     Column,
     Merging,
     Rule,
     Table,
     Tables,
+    Within,
 )
 
 DEAD_HEAT_TOLERANCE_S = 0.1
@@ -57,7 +74,7 @@ def _merge(merging: Merging) -> pl.DataFrame:
     # A stray detail about a horse that a stored result does not list adds no runner.
     strays = among(runners.filter(STATUS.is_null(), pl.col("horse_no").is_null()), except_(was_run, is_run))
     voided = except_(races_with(races, pl.col("cancellation") == VOID), is_run)
-    return one_spelling(_voided(except_(runners, strays, RUNNER_KEY), voided), "jockey", "trainer")
+    return _voided(except_(runners, strays, RUNNER_KEY), voided)
 
 
 def _still_in_field(old: pl.DataFrame, new: pl.DataFrame, cards: pl.DataFrame, abandoned: pl.DataFrame) -> pl.DataFrame:
@@ -153,29 +170,91 @@ RUNNERS = Table(
         DATE,
         RACE_NO,
         HORSE_ID,
-        Column("horse_no", pl.Int32, "Saddlecloth number; often empty for a withdrawn horse", bounds=(1, 30)),
-        Column("jockey", pl.String, "Rider"),
-        Column("trainer", pl.String, "Trainer"),
-        Column("carried_weight_lb", pl.Int32, "Weight carried, after any claim", "carried_weight", (80, 170)),
-        Column("claim_lb", pl.Int32, "Apprentice's claim, from the card", "claim", (0, 15)),
-        Column("body_weight_lb", pl.Int32, "Declared weight of the horse", "body_weight", (600, 1600)),
-        Column("draw", pl.Int32, "Starting stall; 1 is nearest the rail", bounds=(1, 30)),
-        Column("official_rating", pl.Int32, "The handicapper's rating", "rating", (0, 150)),
-        Column("gear", pl.String, "Equipment: `--` is none, `B1` first time, `B-` removed"),
+        HORSE_NO,
+        JOCKEY,
+        TRAINER,
+        Column(
+            "carried_weight_lb",
+            pl.Int32,
+            "Weight carried, after any claim",
+            "carried_weight",
+            (80, 170),
+            aliases=("actual_weight", "act_wt", "actual_wt", "act_weight", "weight_carried", "實際負磅"),
+        ),
+        Column(
+            "claim_lb",
+            pl.Int32,
+            "Apprentice's claim, from the card",
+            "claim",
+            (0, 15),
+            aliases=("allowance", "讓磅"),
+            otherwise=lambda text: whole(text.strip().removeprefix("-")),
+            within=(Within(JOCKEY.spellings, lambda text: people.rider(text)[1]),),
+        ),
+        Column(
+            "body_weight_lb",
+            pl.Int32,
+            "Declared weight of the horse",
+            "body_weight",
+            (600, 1600),
+            aliases=(
+                *("declared_weight", "horse_weight", "declared_horse_weight", "declar_horse_wt", "declared_wt"),
+                *("declar_wt", "horse_wt", "declared_horse_wt", "on_date_weight", "排位體重", "馬匹體重", "體重"),
+            ),
+            otherwise=zero_as_blank,
+        ),
+        DRAW,
+        Column(
+            "official_rating",
+            pl.Int32,
+            "The handicapper's rating",
+            "rating",
+            (0, 150),
+            aliases=("rtg", "horse_rating", "評分"),
+        ),
+        GEAR,
         Column(
             "status",
             pl.String,
             "FINISHED, a starter that lost, a withdrawal (W...) or VOID; empty until the race is run",
-            values=(FINISHED, *LOSING_STATUSES, *WITHDRAWN_STATUSES, VOID),
+            values=runs.STATUSES,
             is_result=True,
+            aliases=("狀態",),
+            read=lambda text: runs.standing(text)[0],
+            within=(
+                Within(PLACE_HEADERS, lambda text: runs.placing(text)[0]),
+                Within(("horse_no", *NUMBER_HEADERS, *NAME_HEADERS, *CHINESE_NAME_HEADERS), runs.withdrawal),
+                Within((*JOCKEY.spellings, *WIN_ODDS.spellings), runs.withdrawal),
+            ),
         ),
-        Column("place", pl.Int32, "Finishing place; dead heats share one", bounds=(1, 30), is_result=True),
-        Column("lengths_behind", pl.Float64, "Distance behind the winner", bounds=(0, 999), is_result=True),
-        Column("finish_time_s", pl.Float64, "Finishing time", "finish_time", (40, 600), is_result=True),
-        Column("running_positions", pl.String, "Position at each section, such as `6 4 6 10`", is_result=True),
-        Column("sectional_times_s", pl.String, "Time for each section, spaced", "sectional_times", is_result=True),
-        Column("win_odds", pl.Float64, "Final win odds, truncated, stake included", bounds=(1, 9999), is_result=True),
+        Column(
+            "place",
+            pl.Int32,
+            "Finishing place; dead heats share one",
+            bounds=(1, 30),
+            is_result=True,
+            aliases=PLACE_HEADERS[1:],
+            read=lambda text: runs.standing(text)[1],
+            within=(Within(("status",), lambda text: runs.placing(text)[1]),),
+        ),
+        LENGTHS_BEHIND,
+        FINISH_TIME,
+        RUNNING_POSITIONS,
+        Column(
+            "sectional_times_s",
+            pl.String,
+            "Time for each section, spaced",
+            "sectional_times",
+            is_result=True,
+            aliases=("sectionals", "分段時間"),
+            read=runs.sectional_times,
+            as_stored=r"^[0-9]{2}\.[0-9]{2}( [0-9]{2}\.[0-9]{2})*$",
+        ),
+        WIN_ODDS,
     ),
+    file_columns=run_columns.FILE_COLUMNS,
+    from_file=run_columns.from_file,
+    fingerprint=("horse_id", "finish_time_s"),
     rules=_RULES,
     has_happened=HAS_OUTCOME,
     complete=_complete,

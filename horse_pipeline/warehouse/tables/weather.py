@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from horse_pipeline.notation.text import tidy
 from horse_pipeline.warehouse.rows import among, except_, overlay
 from horse_pipeline.warehouse.schema import (
     DATE,
@@ -34,7 +35,12 @@ WEATHER = Table(
         Column("pressure_hpa", pl.Float64, "Pressure at sea level", bounds=(850, 1100)),
         Column("wind_speed_kmh", pl.Float64, "Mean wind speed", bounds=(0, 300)),
         Column("wind_direction_deg", pl.Float64, "Where the wind comes from", bounds=(0, 360)),
-        Column("condition", pl.String, "Clear, Cloudy, Rain and so on"),
+        Column(
+            "condition",
+            pl.String,
+            "Clear, Cloudy, Rain and so on",
+            read=lambda text: tidy(text).title().removesuffix("."),
+        ),
         Column("is_forecast", pl.Boolean, "Whether the reading was a forecast"),
     ),
     merge=_merge,
