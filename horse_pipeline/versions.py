@@ -54,6 +54,11 @@ def code_version(*roots: Code, skip: Collection[str] = ()) -> str:
     return _version(frozenset(map(_reference_to, roots)), frozenset(map(_reference_to, (*PLUMBING, *skip))))
 
 
+def name_of(code: Code) -> str:
+    """The root's name as `code_version` takes it."""
+    return ":".join(_reference_to(code))
+
+
 class _Reference(NamedTuple):
     module: str
     name: str = WHOLE

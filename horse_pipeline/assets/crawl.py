@@ -6,7 +6,10 @@ from typing import Any
 import dagster as dg
 from pydantic import Field
 
-from horse_pipeline.assets.resources import HomeResource
+from horse_pipeline.home import Home
+from horse_pipeline.orchestration.pipeline_asset import Built, pipeline_asset
+from horse_pipeline.sources.archive.health import crawl_health
+from horse_pipeline.warehouse.store import data_version
 
 
 class CrawlConfig(dg.Config):
@@ -21,34 +24,32 @@ def crawl_config(first: date | None, last: date | None, site: str | None) -> dic
     return {"ops": {"racing_pages": {"config": config}}}
 
 
-@dg.asset(group_name="crawl", kinds={"scrapy"})
-def racing_pages(config: CrawlConfig, home: HomeResource) -> dg.MaterializeResult:
+@pipeline_asset("crawl", kinds={"scrapy"}, cache=False)
+def racing_pages(config: CrawlConfig, home: Home) -> Built:
     """The Club's calendar, results, sectionals, cards and horses, as compressed pages in the archive."""
     from horse_pipeline.crawling.crawl import fetch_racing
-    from scrapy_project.plan import has_been_crawled
 
     # A first crawl takes hours, so "Materialize all" must not set one off.
-    if config == CrawlConfig() and not has_been_crawled(home.get()):
-        return dg.MaterializeResult(metadata={"pages_asked": 0, "note": "To begin, set `start`, or run `crawl`."})
-    asked = fetch_racing(home.get(), config.first, config.last, config.site)
-    return dg.MaterializeResult(metadata={"pages_asked": asked})
+    if config == CrawlConfig() and not crawl_health(home).is_crawled:
+        return Built(metadata={"pages_asked": 0, "note": "To begin, set `start`, or run `crawl`."})
+    asked = fetch_racing(home, config.first, config.last, config.site)
+    return Built(metadata={"pages_asked": asked})
 
 
-@dg.asset(group_name="crawl", kinds={"scrapy"}, deps=[racing_pages])
-def weather_pages(context: dg.AssetExecutionContext, home: HomeResource) -> dg.MaterializeResult:
+@pipeline_asset("crawl", kinds={"scrapy"}, deps=["racing_pages"], cache=False)
+def weather_pages(home: Home) -> Built:
     """Open-Meteo's hourly weather for each crawled meeting, past or forecast, in the archive."""
     from horse_pipeline.crawling.crawl import fetch_weather
 
-    days, trouble = fetch_weather(home.get())
-    if trouble:
-        context.log.warning(trouble)
-    return dg.MaterializeResult(metadata={"days_asked": days, "is_complete": not trouble})
+    days, trouble = fetch_weather(home)
+    return Built(metadata={"days_asked": days, "is_complete": not trouble, "trouble": trouble})
 
 
-@dg.asset(group_name="crawl", deps=[racing_pages, weather_pages])
-def crawled_history(home: HomeResource) -> dg.MaterializeResult:
+@pipeline_asset("crawl", deps=["racing_pages", "weather_pages"], cache=False)
+def crawled_history(home: Home) -> Built:
     """The archived pages, parsed, checked and merged into the warehouse."""
     from horse_pipeline.crawling.crawl import store_archive
 
-    summary = store_archive(home.get())
-    return dg.MaterializeResult(metadata={"stored": str(summary) if summary else "This home has never been crawled."})
+    summary = store_archive(home)
+    stored = str(summary) if summary else "This home has never been crawled."
+    return Built(metadata={"stored": stored}, data_version=data_version(home))

@@ -1,62 +1,74 @@
 """Tensors, the models trained on them, and their predictions."""
 
-import dagster as dg
 import polars as pl
 
-from horse_pipeline.assets.keeping import PUBLISHED, described, kept
-from horse_pipeline.assets.resources import Experiment, HomeResource
+from horse_pipeline import cache
+from horse_pipeline.assets.checks import covers_whole_fields, is_out_of_sample, probabilities_sum_to_one
+from horse_pipeline.home import Home
+from horse_pipeline.models.plan import Experiment
+from horse_pipeline.orchestration.pipeline_asset import Built, pipeline_asset
 from horse_pipeline.progress import say
+from horse_pipeline.versions import fingerprint
+from horse_pipeline.warehouse.history import History
+
+REFERENCE_PREDICTIONS = "reference_predictions"
 
 
-@dg.asset(group_name="models", kinds={"numpy"})
-def training_tensors(home: HomeResource, experiment: Experiment, features: pl.DataFrame) -> dg.Output[pl.DataFrame]:
+@pipeline_asset("models", kinds={"numpy"}, launchpad=True)
+def training_tensors(home: Home, history: History, experiment: Experiment, features: pl.DataFrame) -> Built:
     """For each model and test season, the earlier races as (races, runners, features) z-scores and category codes."""
     from horse_pipeline.models.steps import store_tensors
 
-    sets = store_tensors(home.get(), features, experiment.plan())
-    return dg.Output(sets, metadata=described(sets))
+    sets = store_tensors(home, features, history, experiment)
+    return Built(sets, entries=tuple(sets["file"]), metadata={"experiment": experiment.name})
 
 
-@dg.asset(deps=[training_tensors], group_name="models", kinds={"pytorch", "mlflow"})
-def trained_models(home: HomeResource, experiment: Experiment, features: pl.DataFrame) -> dg.Output[pl.DataFrame]:
-    """One MLflow run for each model and test season. A model that is already there is not trained again."""
+@pipeline_asset("models", kinds={"pytorch", "mlflow"}, cache=False)
+def trained_models(home: Home, training_tensors: pl.DataFrame) -> Built:
+    """One MLflow run for each model, with one under it for each test season. What MLflow has is not trained again."""
     from horse_pipeline.models.steps import train_models
 
-    models = train_models(home.get(), features, experiment.plan())
-    links = {f"{row['model']} for {row['test_from']}": dg.MetadataValue.url(row["url"]) for row in models.to_dicts()}
-    return dg.Output(models, metadata=described(models.drop("url")) | links)
+    models = train_models(home, training_tensors)
+    return Built(models)
 
 
-@dg.asset(group_name="models", kinds={"duckdb"}, metadata=PUBLISHED)
-def predictions(home: HomeResource, features: pl.DataFrame, trained_models: pl.DataFrame) -> dg.Output[pl.DataFrame]:
-    """Each model's out-of-sample forecast for each starter of the test period."""
+@pipeline_asset(
+    "models",
+    kinds={"duckdb"},
+    checks=[probabilities_sum_to_one, covers_whole_fields, is_out_of_sample],
+    published=True,
+)
+def predictions(
+    home: Home, history: History, experiment: Experiment, features: pl.DataFrame, trained_models: pl.DataFrame
+) -> Built:
+    """Each model's out-of-sample forecast for each starter of the test period, from the latest run."""
     from horse_pipeline.models.steps import predict_tests
 
-    at = home.get()
-    return kept(at, "predictions", lambda: predict_tests(at, features, trained_models), features, trained_models)
+    own, reference = (
+        predict_tests(home, features, history, trained_models.filter(is_reference=each)) for each in (False, True)
+    )
+    cache.write_frame(home, REFERENCE_PREDICTIONS, fingerprint(reference), reference)
+    return Built(own, entries=(REFERENCE_PREDICTIONS,), metadata={"experiment": experiment.name})
 
 
-@dg.asset(group_name="models")
+@pipeline_asset("models")
 def feature_importance(
-    home: HomeResource, features: pl.DataFrame, trained_models: pl.DataFrame
-) -> dg.Output[pl.DataFrame]:
+    home: Home, history: History, features: pl.DataFrame, trained_models: pl.DataFrame
+) -> pl.DataFrame:
     """The R² that the first model loses when a feature group, or a pair of them, is made level across each field."""
     from horse_pipeline.models.steps import weigh_groups
 
-    at = home.get()
-    return kept(at, "feature_importance", lambda: weigh_groups(at, features, trained_models), features, trained_models)
+    return weigh_groups(home, features, history, trained_models)
 
 
-@dg.asset(deps=[trained_models], group_name="models", kinds={"pytorch", "mlflow"})
-def live_models(home: HomeResource, experiment: Experiment, features: pl.DataFrame) -> dg.MaterializeResult:
-    """`form` and `blend` trained on every result. Each becomes MLflow's `champion` if it passes on recent races."""
-    from horse_pipeline.models.live import renew
+@pipeline_asset("models", kinds={"pytorch", "mlflow"}, cache=False, launchpad=True)
+def live_models(home: Home, experiment: Experiment, features: pl.DataFrame) -> Built | None:
+    """`form` and `blend` trained on every result. Each becomes MLflow's `champion` if it passes on held-out races."""
+    from horse_pipeline.models.steps import renew_live_models
 
-    metadata: dict[str, object] = {}
-    for architecture in experiment.plan().live(features):
-        name, outcome = architecture.name, renew(home.get(), features, architecture)
-        verdict = f"Not promoted, because {outcome.objection}." if outcome.objection else "It is the champion."
-        if outcome.objection:
-            say(f"The retrained `{name}`: {verdict} Race day keeps the earlier model.")
-        metadata |= {name: verdict, f"{name} run": dg.MetadataValue.url(outcome.model.url)}
-    return dg.MaterializeResult(metadata=metadata)
+    outcomes, metadata = renew_live_models(home, features, experiment), {}
+    for each in outcomes:
+        if each["objection"]:
+            say(f"The retrained `{each['model']}`: {each['verdict']}")
+        metadata |= {each["model"]: each["verdict"], f"{each['model']} in MLflow": each["url"]}
+    return Built(metadata=metadata, data_version=fingerprint([each["run"] for each in outcomes])) if outcomes else None

@@ -3,23 +3,22 @@
 import dagster as dg
 import polars as pl
 
-from horse_pipeline.assets.history import HISTORY
-from horse_pipeline.assets.keeping import PUBLISHED, kept
-from horse_pipeline.assets.resources import HomeResource
+from horse_pipeline.assets.checks import covers_every_runner, rates_every_runner
+from horse_pipeline.home import Home
+from horse_pipeline.orchestration.pipeline_asset import pipeline_asset
 from horse_pipeline.ratings.systems import SYSTEMS, rate
-from horse_pipeline.warehouse.store import read_history
+from horse_pipeline.warehouse.history import History
 
 RATING_TABLES = {system: f"{system}_ratings" for system in SYSTEMS}
-RATING_CODE = ("ratings/**/*.py", "racing.py", "seasons.py", "warehouse/schema.py")
 
 
 def _ratings(system: str, table: str) -> dg.AssetsDefinition:
     description = f"Each runner's {SYSTEMS[system].title} rating before its race day. {SYSTEMS[system].description}."
+    checks = [covers_every_runner, rates_every_runner]
 
-    @dg.asset(name=table, description=description, deps=HISTORY, group_name="ratings", metadata=PUBLISHED)
-    def ratings(home: HomeResource) -> dg.Output[pl.DataFrame]:
-        fields = read_history(home.get()).fields()
-        return kept(home.get(), table, lambda: rate(system, fields), fields, code=RATING_CODE)
+    @pipeline_asset("ratings", name=table, description=description, checks=checks, published=True)
+    def ratings(home: Home, history: History) -> pl.DataFrame:
+        return rate(system, history.fields())
 
     return ratings
 

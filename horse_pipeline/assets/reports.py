@@ -1,40 +1,51 @@
-"""The backtest report and the data analysis."""
+"""The backtest report, the experiment's results and the data analysis."""
 
-import dagster as dg
 import polars as pl
 
-from horse_pipeline.assets.history import HISTORY
-from horse_pipeline.assets.keeping import kept_report
-from horse_pipeline.assets.resources import HomeResource
-from horse_pipeline.warehouse.store import data_version, kind_of, read_history
+from horse_pipeline.assets.models import REFERENCE_PREDICTIONS
+from horse_pipeline.files import replacing
+from horse_pipeline.home import Home
+from horse_pipeline.models.plan import Experiment
+from horse_pipeline.orchestration.outputs import read_output
+from horse_pipeline.orchestration.pipeline_asset import Built, pipeline_asset
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.store import kind_of
+
+BACKTEST_PAGE = "backtest.html"
 
 
-@dg.asset(deps=HISTORY, group_name="backtest")
-def backtest_report(
-    home: HomeResource, predictions: pl.DataFrame, feature_importance: pl.DataFrame
-) -> dg.Output[pl.DataFrame]:
+@pipeline_asset("backtest")
+def backtest_report(home: Home, history: History, predictions: pl.DataFrame, feature_importance: pl.DataFrame) -> Built:
     """A page that sets each model beside the market on the test races, and settles its top picks from dividends."""
-    at = home.get()
+    from horse_pipeline.reports import backtest
 
-    def build() -> tuple[str, pl.DataFrame]:
-        from horse_pipeline.reports import backtest
-
-        return backtest.backtest_report(read_history(at), predictions, kind_of(at) == "simulated", feature_importance)
-
-    page = at.reports / "backtest.html"
-    return kept_report(at, "backtest_report", page, build, data_version(at), predictions, feature_importance)
+    html, figures = backtest.backtest_report(history, predictions, kind_of(home) == "simulated", feature_importance)
+    return Built(figures, pages={BACKTEST_PAGE: html})
 
 
-@dg.asset(deps=HISTORY, group_name="analysis")
-def data_analysis(home: HomeResource) -> dg.Output[pl.DataFrame]:
+@pipeline_asset("backtest", kinds={"mlflow"}, inputs=["backtest_report"])
+def experiment_results(
+    home: Home, history: History, experiment: Experiment, trained_models: pl.DataFrame, predictions: pl.DataFrame
+) -> Built:
+    """Each model's R² and its paired difference from the default models. They go to MLflow with the report, and the
+    predictions are kept in the experiment's folder."""
+    from horse_pipeline.models import comparison
+
+    own, references = (
+        comparison.with_outcomes(each, history) for each in (predictions, read_output(home, REFERENCE_PREDICTIONS))
+    )
+    results, folder = comparison.compare(trained_models, own, references), experiment.folder(home)
+    with replacing(folder / "predictions.parquet") as draft, draft.open("wb") as file:
+        predictions.write_parquet(file)
+    outcome = " ".join(comparison.in_words(results)) or "These are the default models."
+    metadata = {"experiment": experiment.name, "outcome": outcome, "report": folder / BACKTEST_PAGE}
+    return Built(results, metadata=metadata, files=(folder / "predictions.parquet",))
+
+
+@pipeline_asset("backtest")
+def data_analysis(home: Home, history: History) -> Built:
     """A page on who wins, by age, origin, colour, sex and draw, and on what goes with a good run."""
-    at = home.get()
+    from horse_pipeline.reports.analysis import analysis_report
 
-    def build() -> tuple[str, pl.DataFrame]:
-        from horse_pipeline.reports.analysis import analysis_report
-
-        history = read_history(at)
-        covered = history.races.select(races=pl.len(), first_day=pl.min("date"), last_day=pl.max("date"))
-        return analysis_report(history, kind_of(at) == "simulated"), covered
-
-    return kept_report(at, "data_analysis", at.reports / "analysis.html", build, data_version(at))
+    covered = history.races.select(races=pl.len(), first_day=pl.min("date"), last_day=pl.max("date"))
+    return Built(covered, pages={"analysis.html": analysis_report(history, kind_of(home) == "simulated")})

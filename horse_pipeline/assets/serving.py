@@ -11,10 +11,10 @@ from pathlib import Path
 
 import dagster as dg
 
-from horse_pipeline.assets.running import COMMAND_LINE, instance_of
 from horse_pipeline.errors import UserError
 from horse_pipeline.home import HOME_VARIABLE, Home
 from horse_pipeline.models import mlflow_store
+from horse_pipeline.orchestration.instance import COMMAND_LINE, instance_of
 
 
 def serve(home: Home, host: str, dagster_port: int, mlflow_port: int) -> None:

@@ -34,15 +34,24 @@ def run(
         list[str] | None, Option(metavar="NAME", help="A rating system, or none. Repeatable. Default: the model's own.")
     ] = None,
     seed: Annotated[int, Option(min=0, max=10**9, help="The same seed gives the same models.")] = 0,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME.SETTING=VALUE", help="Repeatable. Such as form.learning_rate=0.001."),
+    ] = None,
+    tuned: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="A model or rating system that takes the settings found by `tune`. Repeatable."),
+    ] = None,
     home: HomeOption = None,
 ) -> None:
     """Rate, build features, train, predict and backtest.
 
-    Each test season is predicted by models trained on earlier races only.
+    Each test season is predicted by models trained on earlier races only. A run with other models, ratings,
+    settings or seed is an experiment: it is compared with the default models, and leaves race day as it was.
     """
     from horse_pipeline.assets.commands import run_pipeline
 
-    run_pipeline(home_at(home), model or [], rating or [], test_from, test_to, seed)
+    run_pipeline(home_at(home), model or [], rating or [], test_from, test_to, seed, settings or [], tuned or [])
 
 
 @commands.command()
@@ -53,6 +62,6 @@ def study(
 
     It goes on from where it stopped. Set HORSE_PIPELINE_DASK to a scheduler's address to use a cluster.
     """
-    from horse_pipeline.assets.studies import run_study
+    from horse_pipeline.assets.commands import run_study
 
     run_study(home_at(home), name)

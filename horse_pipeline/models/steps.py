@@ -1,71 +1,144 @@
-"""A plan's steps, from training tensors to out-of-sample predictions. Each gives a frame."""
+"""An experiment's steps, from training tensors to out-of-sample predictions. Each gives a frame.
 
-from collections.abc import Iterator
+An experiment is compared with the default models on its own test races, so those are among its rows, marked
+`is_reference`. They have usually been trained already.
+"""
+
+import json
+import pickle
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from datetime import date
+from functools import partial
+from typing import Any
 
 import polars as pl
 
+from horse_pipeline import cache
 from horse_pipeline.home import Home
-from horse_pipeline.models import explanation, mlflow_store, tensor_store, tracking
-from horse_pipeline.models.plan import Plan
-from horse_pipeline.models.predictor import Predictor
-from horse_pipeline.models.walk_forward import Period, out_of_sample
-from horse_pipeline.warehouse.schema import RUNNER_KEY
+from horse_pipeline.models import explanation, live, mlflow_store, tracking
+from horse_pipeline.models.architecture import Architecture
+from horse_pipeline.models.catalogue import LIVE
+from horse_pipeline.models.plan import Experiment
+from horse_pipeline.models.tensor_store import cached_features
+from horse_pipeline.models.training_set import TrainingSet
+from horse_pipeline.models.walk_forward import Period, out_of_sample, periods_to_test, trainable
+from horse_pipeline.models.workers import run_tasks
+from horse_pipeline.versions import code_version, fingerprint
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import RACE_KEY
 from horse_pipeline.warehouse.tables.predictions import PREDICTIONS
 
-
-def store_tensors(home: Home, features: pl.DataFrame, plan: Plan) -> pl.DataFrame:
-    """Encode the training races of each model that has not been trained yet."""
-    tensor_store.clear(home)
-    rows = []
-    for period, data in plan.tests(features):
-        is_trained = tracking.finished_run(home, data, plan.seed) is not None
-        rows.append(
-            {
-                "model": data.architecture.name,
-                "test_from": period.first,
-                "races": data.race_count,
-                "validation_from": data.validation_from,
-                "data_version": data.version,
-                "tensor": "not needed" if is_trained else str(tensor_store.put(home, data).numbers.shape),
-            }
-        )
-    return pl.DataFrame(rows)
+LIGHT_RACES = 3000
+"""A training on fewer races ends before a second process could start."""
+MODEL = ["is_reference", "model"]
 
 
-def train_models(home: Home, features: pl.DataFrame, plan: Plan) -> pl.DataFrame:
+def store_tensors(home: Home, features: pl.DataFrame, history: History, experiment: Experiment) -> pl.DataFrame:
     """One row for each model and test season."""
-    rows = []
-    for period, data in plan.tests(features):
-        model = tracking.trained(home, data, plan.seed)
-        rows.append(
-            {
-                "model": data.architecture.name,
-                "test_from": period.first,
-                "test_to": period.last,
-                "held_out_r2": model.run.data.metrics["held_out_r2"],
-                "model_uri": model.model_uri,
-                "url": model.url,
-            }
-        )
+    periods = periods_to_test(features, experiment.test_from, experiment.test_to)
+    chosen, rows = experiment.architectures(home), []
+    for architecture, seed, is_reference in _with_references(chosen, experiment.seed):
+        own = features
+        for period in periods:
+            if architecture not in trainable([architecture, *chosen], features, period.first):
+                continue
+            data = TrainingSet.before(own, period.first, architecture)
+            name, version = f"tensors/{fingerprint(architecture, period)}", data.version
+            cache.cached_file(home, name, version, partial(_save, data))
+            rows.append(
+                {
+                    "model": architecture.name,
+                    "is_reference": is_reference,
+                    "test_from": period.first,
+                    "test_to": period.last,
+                    "seed": seed,
+                    "races": data.race_count,
+                    "validation_from": data.validation_from,
+                    "file": name,
+                    "version": version,
+                    "training_key": data.version,
+                    "test_version": fingerprint(period.rows(own)),
+                    "architecture": json.dumps(asdict(architecture)),
+                }
+            )
     return pl.DataFrame(rows)
 
 
-def predict_tests(home: Home, features: pl.DataFrame, models: pl.DataFrame) -> pl.DataFrame:
-    """The `predictions` table. Each model's test figures are added to its MLflow run."""
+def train_models(home: Home, tensors: pl.DataFrame) -> pl.DataFrame:
+    """The rows of `store_tensors`, each with its trained model. The seasons are trained side by side."""
+    tensors = tensors.with_columns(parent_run_id=pl.lit(""))
+    tasks = [(home, *row) for row in tensors["file", "version", "seed", "parent_run_id"].iter_rows()]
+    trained = run_tasks(_train, tasks, is_light=tensors["races"].lt(LIGHT_RACES).all())
+    return tensors.drop("file", "version", "validation_from").hstack(pl.DataFrame(trained))
+
+
+def predict_tests(home: Home, features: pl.DataFrame, history: History, models: pl.DataFrame) -> pl.DataFrame:
+    """Rows of the table `predictions`, for some of the rows of `train_models`."""
     parts = []
-    for predictor, runners in _tests(home, features, models):
-        parts.append(out_of_sample(predictor, runners))
-        results = runners.select(*RUNNER_KEY, "horse_no", "place", "win_odds")
-        tracking.log_test_metrics(home, predictor, parts[-1].join(results, on=RUNNER_KEY))
-    return PREDICTIONS.conform(pl.concat(parts))
+    for season, runners in _tests(features, history, models):
+        first, uri = season["test_from"], season["model_uri"]
+        version = fingerprint(uri, season["test_version"], code_version(_predict))
+        name = f"predictions/{season['model']}-{fingerprint(season['architecture'], season['seed'])}-from-{first}"
+        parts.append(cache.cached_frame(home, name, version, partial(_predict, home, uri, runners)))
+    return PREDICTIONS.conform(pl.concat(parts) if parts else ())
 
 
-def weigh_groups(home: Home, features: pl.DataFrame, models: pl.DataFrame) -> pl.DataFrame:
+def weigh_groups(home: Home, features: pl.DataFrame, history: History, models: pl.DataFrame) -> pl.DataFrame:
     """What each feature group is worth to the first model, on its test races."""
-    return explanation.importance(list(_tests(home, features, models.filter(pl.col("model") == pl.first("model")))))
+    tests = _tests(features, history, models.filter(~pl.col("is_reference"), pl.col("model") == pl.first("model")))
+    return explanation.importance([(_load(home, season["model_uri"]), rows) for season, rows in tests])
 
 
-def _tests(home: Home, features: pl.DataFrame, models: pl.DataFrame) -> Iterator[tuple[Predictor, pl.DataFrame]]:
+def renew_live_models(home: Home, features: pl.DataFrame, experiment: Experiment) -> list[dict[str, str]]:
+    """For each of the experiment's models that race day uses: the verdict on it, and its run in MLflow."""
+    chosen = trainable(experiment.architectures(home), features, date.max)
+    tasks = [(home, each) for each in chosen if each in LIVE]
+    return run_tasks(_renew, tasks, is_light=features.n_unique(RACE_KEY) < LIGHT_RACES)
+
+
+def _with_references(chosen: Sequence[Architecture], seed: int) -> list[tuple[Architecture, int, bool]]:
+    """Each model with its seed, and then the default models that they are to be compared with."""
+    changed = [each for each in chosen if seed or each not in LIVE]
+    references = [each for each in LIVE if each.sees_odds in {other.sees_odds for other in changed}]
+    return [*((each, seed, False) for each in chosen), *((each, 0, True) for each in references)]
+
+
+def _architecture(seasons: pl.DataFrame) -> Architecture:
+    return Architecture(**json.loads(seasons["architecture"][0]))
+
+
+def _train(home: Home, name: str, version: str, seed: int, parent: str) -> dict[str, Any]:
+    model = tracking.trained(home, pickle.loads((home.work / name).read_bytes()), seed)
+    return {"held_out_r2": model.run.data.metrics["held_out_r2"], "model_uri": model.model_uri}
+
+
+def _renew(home: Home, architecture: Architecture) -> dict[str, str]:
+    outcome = live.renew(home, cached_features(home, architecture), architecture)
+    run = {"run": outcome.model.run.info.run_id, "url": outcome.model.url}
+    return {
+        "model": architecture.name,
+        "verdict": outcome.objection or "It is the champion.",
+        "objection": outcome.objection or "",
+        **run,
+    }
+
+
+def _tests(features: pl.DataFrame, history: History, models: pl.DataFrame) -> Iterator[tuple[dict, pl.DataFrame]]:
+    for _, seasons in models.group_by(MODEL, maintain_order=True):
+        own = features
+        for season in seasons.iter_rows(named=True):
+            yield season, Period(season["test_from"], season["test_to"]).rows(own)
+
+
+def _predict(home: Home, uri: str, runners: pl.DataFrame) -> pl.DataFrame:
+    return out_of_sample(_load(home, uri), runners)
+
+
+def _load(home: Home, uri: str) -> Any:
     mlflow_store.connect(home)
-    for uri, first, last in models.select("model_uri", "test_from", "test_to").iter_rows():
-        yield tracking.load_model(uri), Period(first, last).rows(features)
+    return tracking.load_model(uri)
+
+
+def _save(data: TrainingSet, path: Any) -> None:
+    path.write_bytes(pickle.dumps(data))

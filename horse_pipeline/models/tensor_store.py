@@ -6,7 +6,9 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
+from horse_pipeline import cache
 from horse_pipeline.features.encoding import Encoder
 from horse_pipeline.features.tensors import RaceArrays
 from horse_pipeline.files import replacing
@@ -45,3 +47,10 @@ def clear(home: Home) -> None:
 def _path(home: Home, data: TrainingSet) -> Path:
     key = fingerprint(data.version, data.architecture.features, code_version(*ENCODING_CODE))
     return home.work / "tensors" / f"{data.architecture.name}-{data.last_day}-{key}.npz"
+
+
+FEATURES = "features"
+
+
+def cached_features(home: Home, architecture: object = None) -> pl.DataFrame:
+    return pl.read_parquet(cache.frame_path(home, FEATURES))

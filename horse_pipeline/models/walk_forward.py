@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from typing import TYPE_CHECKING
@@ -10,7 +11,8 @@ import polars as pl
 
 from horse_pipeline.betting.drift import blur
 from horse_pipeline.errors import UserError
-from horse_pipeline.models.training_set import LEAST_RACES
+from horse_pipeline.models.architecture import Architecture
+from horse_pipeline.models.training_set import LEAST_RACES, races_to_learn_from
 from horse_pipeline.seasons import season_of, season_start
 from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
 from horse_pipeline.warehouse.tables.predictions import PREDICTIONS
@@ -44,6 +46,13 @@ def periods_to_test(runners: pl.DataFrame, first: date | None = None, last: date
             f"{days[-1]}: choose --test-from and --test-to within it."
         )
     return [Period(max(start, season_start(s)), min(end, season_start(s + 1) - timedelta(1))) for s in tested]
+
+
+def trainable(architectures: Sequence[Architecture], features: pl.DataFrame, day: date) -> list[Architecture]:
+    """A history without odds before `day` leaves out the models that read them, unless no other was asked for."""
+    blind = [each for each in architectures if not each.sees_odds]
+    priced = races_to_learn_from(features.select(*RACE_KEY, "has_run", "place", "win_odds"), day, needs_odds=True)
+    return blind if blind and priced.n_unique(RACE_KEY) < LEAST_RACES else list(architectures)
 
 
 def _default_start(days: list[date]) -> date:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from math import isnan
 
 from horse_pipeline.betting.scores import Estimate
-from horse_pipeline.studies.records import Record
+from horse_pipeline.studies.scorecard import Scorecard
 
 HOLDS, FAILS, UNTOLD = "holds", "does not hold", "cannot be told from chance"
 
@@ -40,21 +40,21 @@ class Claim:
         return f"{self.text}: {paper}here {in_words(self.ours, self.spec)} on {self.count:,}{market}: {self.verdict}"
 
 
-def accuracy_claim(text: str, paper: float, ours: Record, market: Record, chance: Record) -> Claim:
+def accuracy_claim(text: str, paper: float, ours: Scorecard, market: Scorecard, chance: Scorecard) -> Claim:
     """That the top pick wins as often as the paper says, and more often than `chance` does on the same races."""
     figure, floor = ours.mean("hit"), chance.on(ours).mean("hit").value
     return Claim(text, paper, figure, len(ours), ".1%", verdict(figure, paper, floor), market.on(ours).mean("hit"))
 
 
-def profit_claim(text: str, paper: float | None, ours: Record, market: Record) -> Claim:
+def profit_claim(text: str, paper: float | None, ours: Scorecard, market: Scorecard) -> Claim:
     """That WIN bets on the top pick make a profit, as large as the paper's if it gives one."""
     figure, bets = ours.mean("WIN_return"), ours.races["WIN_return"].count()
     return Claim(text, paper, figure, bets, "+.1%", verdict(figure, paper or 0), market.on(ours).mean("WIN_return"))
 
 
 def lead_claim(
-    text: str, paper: float | None, ours: Record, rival: Record, column: str = "hit", spec: str = "+.1%"
+    text: str, paper: float | None, ours: Scorecard, rival: Scorecard, column: str = "hit", spec: str = "+.1%"
 ) -> Claim:
-    """That one record's mean is above another's on the same races, by any amount."""
+    """That one scorecard's mean is above another's on the same races, by any amount."""
     figure = ours.over(rival, column)
     return Claim(text, paper, figure, len(ours.on(rival)), spec, verdict(figure))

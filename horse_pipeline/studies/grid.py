@@ -1,7 +1,12 @@
 """What a study is made of. Listing the studies imports no torch."""
 
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
+import polars as pl
+
+from horse_pipeline.home import Home
 from horse_pipeline.models.architecture import Architecture
 from horse_pipeline.studies.windows import Window
 
@@ -21,6 +26,16 @@ class Cell:
 
 
 @dataclass(frozen=True)
+class Outcome:
+    """What one seed of a cell leaves for the report."""
+
+    runners: pl.DataFrame
+    """One row per runner scored, with `is_test`. Empty for later seasons that the history does not have."""
+    facts: dict[str, Any]
+    """About the training: `curve`, `best_epoch`, `races`, `url` and `is_stated_window`."""
+
+
+@dataclass(frozen=True)
 class Study:
     name: str
     title: str
@@ -32,6 +47,9 @@ class Study:
     @property
     def identifier(self) -> str:
         return self.name.replace("-", "_")
+
+    def report_path(self, home: Home) -> Path:
+        return home.reports / f"study-{self.name}.html"
 
     @property
     def runs(self) -> list[tuple[Cell, int]]:

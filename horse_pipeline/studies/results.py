@@ -1,6 +1,6 @@
 """A finished study, as its report reads it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
@@ -13,14 +13,13 @@ from horse_pipeline.home import Home
 from horse_pipeline.models.metrics import measure
 from horse_pipeline.reports import charts
 from horse_pipeline.reports.page import render
-from horse_pipeline.studies.grid import Study
-from horse_pipeline.studies.records import Record, records_of
-from horse_pipeline.studies.storage import Outcome, outcome_of
+from horse_pipeline.studies.grid import Outcome, Study
+from horse_pipeline.studies.scorecard import Scorecard, scorecards_of
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.store import kind_of, read_history
 
 
-class Page(NamedTuple):
+class StudyReport(NamedTuple):
     html: str
     findings: str
     """For the terminal."""
@@ -35,12 +34,13 @@ class Results:
     is_simulated: bool
 
     @classmethod
-    def read(cls, home: Home, study: Study) -> Self:
-        found = {cell.name: [outcome_of(home, study, cell, seed) for seed in range(cell.seeds)] for cell in study.cells}
-        outcomes = {name: seeds for name, seeds in found.items() if seeds[0].facts}
-        return cls(study, outcomes, read_history(home), kind_of(home) == "simulated")
+    def of(cls, home: Home, study: Study, outcomes: Mapping[tuple[str, int], Outcome]) -> Self:
+        """`outcomes` are by cell and seed."""
+        found = {cell.name: [outcomes[cell.name, seed] for seed in range(cell.seeds)] for cell in study.cells}
+        tested = {name: seeds for name, seeds in found.items() if seeds[0].facts}
+        return cls(study, tested, read_history(home), kind_of(home) == "simulated")
 
-    def page(self) -> Page:
+    def page(self) -> StudyReport:
         return import_module(f"{__package__}.reports.{self.study.report}").report(self)
 
     def runners(self, *cells: str, is_test: bool = True) -> pl.DataFrame:
@@ -55,42 +55,46 @@ class Results:
         )
 
     @cached_property
-    def records(self) -> dict[str, Record]:
+    def scorecards(self) -> dict[str, Scorecard]:
         """Of each cell on its test races, and of the baselines on all of those."""
-        return records_of(self.runners(*self.outcomes), self.history)
+        return scorecards_of(self.runners(*self.outcomes), self.history)
 
     @property
-    def market(self) -> Record:
-        return self.records[LOWEST_ODDS]
+    def market(self) -> Scorecard:
+        return self.scorecards[LOWEST_ODDS]
 
     @cached_property
     def labels(self) -> dict[str, str]:
         return {cell.name: cell.label for cell in self.study.cells} | {name: name.capitalize() for name in BASELINES}
 
     def row(self, cell: str) -> dict[str, Any]:
-        """Its record, with its chosen epoch and how far its seeds' R² lie apart."""
+        """Its scorecard, with its chosen epoch and how far its seeds' R² lie apart."""
         seeds = self.outcomes[cell]
         scores = [measure(outcome.runners.filter("is_test"))["r2"] for outcome in seeds]
         epoch = sum(outcome.facts["best_epoch"] for outcome in seeds) / len(seeds)
-        return self.records[cell].row(self.labels[cell]) | {"epoch": epoch, "seed_range": max(scores) - min(scores)}
+        return self.scorecards[cell].row(self.labels[cell]) | {"epoch": epoch, "seed_range": max(scores) - min(scores)}
 
     def rows(self, cells: list[str], accuracy: dict[str, float], returned: dict[str, float]) -> list[dict[str, Any]]:
         """The cells, then the baselines on the first one's races, each with the paper's figures where it has them."""
         rows = {cell: self.row(cell) for cell in cells}
         for name in BASELINES:
-            record = self.records[name].on(self.records[cells[0]])
-            rows[name] = record.row(self.labels[name]) | {"epoch": None, "seed_range": None}
+            scorecard = self.scorecards[name].on(self.scorecards[cells[0]])
+            rows[name] = scorecard.row(self.labels[name]) | {"epoch": None, "seed_range": None}
         return [
             row | {"paper_hit": accuracy.get(name), "paper_return": returned.get(name)} for name, row in rows.items()
         ]
 
-    def gain_charts(self, records: dict[str, Record]) -> dict[str, str]:
-        """For each pool with dividends, the records' net gains beside the baselines' on the first one's races."""
-        first = next(iter(records.values()))
-        baselines = {self.labels[name]: self.records[name].on(first) for name in BASELINES}
+    def gain_charts(self, scorecards: dict[str, Scorecard]) -> dict[str, str]:
+        """For each pool with dividends, the scorecards' net gains beside the baselines' on the first one's races."""
+        first = next(iter(scorecards.values()))
+        baselines = {self.labels[name]: self.scorecards[name].on(first) for name in BASELINES}
         return {
             pool: charts.lines(
-                {label: record.gains_hkd(pool) for label, record in (records | baselines).items() if len(record)},
+                {
+                    label: scorecard.gains_hkd(pool)
+                    for label, scorecard in (scorecards | baselines).items()
+                    if len(scorecard)
+                },
                 y_label="Net gain, HK$",
                 y_format=",.0f",
                 level=0,
@@ -100,10 +104,10 @@ class Results:
             if first.races[f"{pool}_return"].count()
         }
 
-    def render(self, findings: Iterable[object], **values: Any) -> Page:
+    def render(self, findings: Iterable[object], **values: Any) -> StudyReport:
         """The study's template, which is also told what was trained and tested on."""
         cell, window = self.study.cells[0].name, self.study.window
-        facts, days = self.outcomes[cell][0].facts, self.records[cell].races["date"]
+        facts, days = self.outcomes[cell][0].facts, self.scorecards[cell].races["date"]
         setting = {
             "title": self.study.title,
             "first": days[0],
@@ -113,10 +117,10 @@ class Results:
             "runs": sum(map(len, self.outcomes.values())),
             "missed_window": None if facts["is_stated_window"] else window,
         }
-        lines = [f"Tested on {len(days):,} races, {days[0]} to {days[-1]}. In brackets: 95% intervals."]
+        lines = [f"Tested on {len(days):,} races, {days[0]} to {days[-1]}. 95% intervals allow for races and seeds."]
         if self.is_simulated:
             lines.append("SIMULATED races: these figures say nothing of real racing.")
         if not facts["is_stated_window"]:
             lines.append(f"These are NOT the study's own races: too few in or before {window.first} to {window.last}.")
         html = render(f"study_{self.study.report}.html", self.is_simulated, setting=setting, **values)
-        return Page(html, "\n".join([*lines, *(f"  {finding}" for finding in findings)]))
+        return StudyReport(html, "\n".join([*lines, *(f"  {finding}" for finding in findings)]))

@@ -1,4 +1,4 @@
-"""Trains and tests one cell with one seed."""
+"""Trains and tests a study's cells, each once for each seed."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -6,21 +6,47 @@ from contextlib import contextmanager
 import polars as pl
 import torch
 
+from horse_pipeline import cache
 from horse_pipeline.errors import UserError
 from horse_pipeline.features.encoding import chosen
 from horse_pipeline.features.tensors import RaceArrays
 from horse_pipeline.home import Home
 from horse_pipeline.models import mlflow_store
 from horse_pipeline.models.batch import inputs_of
+from horse_pipeline.models.mlflow_store import tracking_uri
 from horse_pipeline.models.networks.embedding import FeatureEmbedding, is_among
 from horse_pipeline.models.predictor import Predictor
+from horse_pipeline.models.tensor_store import FEATURES, cached_features
 from horse_pipeline.models.tracking import TrainedModel, log_test_metrics, trained
 from horse_pipeline.models.training_set import TrainingSet
-from horse_pipeline.studies.grid import Cell, Study
-from horse_pipeline.studies.storage import Outcome
+from horse_pipeline.models.workers import as_finished
+from horse_pipeline.studies.grid import Cell, Outcome, Study
+from horse_pipeline.versions import code_version, fingerprint
 from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
 
 CURVES = ("train_loss", "validation_loss", "validation_accuracy")
+
+
+def run_cells(home: Home, study: Study) -> Iterator[tuple[Cell, int, Outcome]]:
+    """Each cell and seed as it finishes, on the cached features. Those that have finished before come first."""
+    features = cache.entry(home, FEATURES)
+    shared = (features and features.content, study.window, code_version(run_cell), tracking_uri(home))
+    pending = []
+    for cell, seed in study.runs:
+        name, version = f"studies/{study.name}/{cell.name}-{seed}", fingerprint(shared, cell, seed)
+        entry, runners = cache.entry(home, name, version), cache.read_frame(home, name, version)
+        if entry and runners is not None:
+            yield cell, seed, Outcome(runners, entry.notes)
+        else:
+            pending.append((cell, seed, name, version))
+    for number, outcome in as_finished(_run_cached, [(home, study, cell, seed) for cell, seed, *_ in pending]):
+        cell, seed, name, version = pending[number]
+        cache.write_frame(home, name, version, outcome.runners, outcome.facts)
+        yield cell, seed, outcome
+
+
+def _run_cached(home: Home, study: Study, cell: Cell, seed: int) -> Outcome:
+    return run_cell(home, cached_features(home, cell.architecture), study, cell, seed)
 
 
 def run_cell(home: Home, features: pl.DataFrame, study: Study, cell: Cell, seed: int) -> Outcome:

@@ -7,18 +7,18 @@ import dagster as dg
 import dask
 import pytest
 from distributed import Client
+from horse_pipeline.assets.running import instance_of
+from horse_pipeline.studies.cluster import DASK_VARIABLE
+from horse_pipeline.studies.storage import outcome_of
 from mlflow import MlflowClient
 from polars.testing import assert_frame_equal
 
-from horse_pipeline.assets.running import instance_of
 from horse_pipeline.assets.studies import run_study
 from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
 from horse_pipeline.models.mlflow_store import SERVER_VARIABLE, connect
 from horse_pipeline.sources.simulator import simulate
 from horse_pipeline.studies.catalogue import STUDIES
-from horse_pipeline.studies.cluster import DASK_VARIABLE
-from horse_pipeline.studies.storage import outcome_of
 from horse_pipeline.warehouse.store import add_history
 from horse_pipeline_tests.studies.cluster import LOOPBACK, Cluster, free_port, wait_until
 from horse_pipeline_tests.studies.tiny import TINY_ABLATION as TINY

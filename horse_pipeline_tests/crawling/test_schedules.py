@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from horse_pipeline.assets.commands import run_crawl
-from horse_pipeline.assets.running import instance_of
 from horse_pipeline.definitions import defs
+from horse_pipeline.orchestration.instance import instance_of
 from horse_pipeline.warehouse.schema import HAS_RUN
 from horse_pipeline.warehouse.store import add_history, read_history, read_table
 from horse_pipeline_tests.crawling.support import WEEK, assert_same, days_of, season

@@ -7,8 +7,8 @@ import polars as pl
 import pytest
 
 from horse_pipeline.assets.commands import run_crawl
-from horse_pipeline.assets.keeping import read_kept
-from horse_pipeline.assets.running import run_job
+from horse_pipeline.assets.registry import run_job
+from horse_pipeline.orchestration.outputs import read_output
 from horse_pipeline.raceday.predict import predict
 from horse_pipeline.raceday.record import read_record
 from horse_pipeline.sources.simulator import simulate
@@ -62,7 +62,7 @@ def test_card_forecast_results_refresh_and_track_record(home, serve, clock, tmp_
     assert forecasts.filter(date=next_day)["trained_through"][-1] == day
     assert read_table(home, "strategy_backtest")["tried"][0] == read_table(home, "strategy_trials").height
 
-    blend = read_kept(home, "track_record").filter(model="blend").row(0, named=True)
+    blend = read_output(home, "track_record").filter(model="blend").row(0, named=True)
     run = meeting.runners.filter(model="blend").drop("place").join(history.runners[*RUNNER_KEY, "place"], on=RUNNER_KEY)
     losses = -np.log(run.filter(place=1)["win_probability"]).sum(), np.log(run["race_no"].unique_counts()).sum()
     paid = meeting.bets.join(history.dividends, on=["date", "race_no", "pool", "combination"])["dividend_hkd"].sum()

@@ -5,13 +5,13 @@ from itertools import pairwise
 
 import polars as pl
 import pytest
+from horse_pipeline.studies.storage import outcome_of
 from hypothesis import given
 from hypothesis import strategies as st
 
 from horse_pipeline.errors import UserError
 from horse_pipeline.models.catalogue import FORM
 from horse_pipeline.studies.catalogue import STUDIES, study_named
-from horse_pipeline.studies.storage import outcome_of
 from horse_pipeline.studies.windows import LATER_PARTS
 
 WINDOW = STUDIES["rank-network"].window

@@ -5,6 +5,7 @@ from datetime import date
 
 import polars as pl
 import pytest
+from horse_pipeline.studies.storage import keep
 
 from horse_pipeline.features.table import build_features
 from horse_pipeline.home import Home
@@ -15,7 +16,6 @@ from horse_pipeline.studies.catalogue import STUDIES
 from horse_pipeline.studies.claims import FAILS, HOLDS, UNTOLD
 from horse_pipeline.studies.results import Results
 from horse_pipeline.studies.running import run_cell
-from horse_pipeline.studies.storage import keep
 from horse_pipeline.studies.windows import Window
 from horse_pipeline.warehouse.store import add_history
 from horse_pipeline_tests.reports.pages import parsed, words
@@ -52,7 +52,7 @@ def test_ratings_transformer_falls_back_to_the_latest_races_and_says_so(finished
     assert len(verdicts(page)) == 8 and set(verdicts(page)) <= {HOLDS, FAILS, UNTOLD}
     assert "not the study's own races" in words(page.html) and "Simulated data" in words(page.html)
     assert "NOT the study's own races" in page.findings and "SIMULATED" in page.findings
-    assert results.records["transformer_glicko"].races["date"].max() == results.history.races["date"].max()
+    assert results.scorecards["transformer_glicko"].races["date"].max() == results.history.races["date"].max()
     assert len(parsed(page.html).select("figure svg")) == 10
 
     history = results.history.replace(runners=results.history.runners.with_columns(win_odds=pl.lit(None, pl.Float64)))

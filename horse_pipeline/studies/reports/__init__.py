@@ -1,1 +1,1 @@
-"""One module for each study, with `report(results) -> Page`."""
+"""One module for each study, with `report(results) -> StudyReport`."""

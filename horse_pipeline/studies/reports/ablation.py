@@ -2,16 +2,15 @@
 
 from typing import Any
 
-from horse_pipeline.betting.scores import r2, r2_gain
 from horse_pipeline.reports import charts
 from horse_pipeline.studies.catalogue import RATING_TITLES, UNRATED
 from horse_pipeline.studies.claims import FAILS, HOLDS, UNTOLD, in_words, verdict
-from horse_pipeline.studies.results import Page, Results
+from horse_pipeline.studies.results import Results, StudyReport
 
 WORDS = {HOLDS: "helps", FAILS: "hurts", UNTOLD: UNTOLD}
 
 
-def report(results: Results) -> Page:
+def report(results: Results) -> StudyReport:
     cells, unrated = list(results.outcomes), f"rating_{UNRATED}"
     groups = [_added(results, cell, "whole", cell) for cell in cells if cell.startswith("without_")]
     groups += [_added(results, cell, cell, "whole") for cell in cells if cell.startswith("with_")]
@@ -21,7 +20,7 @@ def report(results: Results) -> Page:
     sections = {"groups": groups, "ratings": ratings}
     for rows in sections.values():
         rows.sort(key=lambda row: -row["gain"].value)
-    whole, market = results.row("whole"), r2(results.market.races)
+    whole, market = results.row("whole"), results.market.r2()
     findings = [f"Whole model: R² {in_words(whole['r2'], '.4f')}; the market's is {in_words(market, '.4f')}"]
     findings += [f"{row['label']}: adds {in_words(row['gain'], '+.4f')}: {row['verdict']}" for row in groups + ratings]
     figures = {
@@ -37,7 +36,7 @@ def report(results: Results) -> Page:
 
 def _added(results: Results, cell: str, having: str, lacking: str) -> dict[str, Any]:
     """The cell's row, with what the model `having` something gains over the one `lacking` it."""
-    richer, poorer = results.records[having], results.records[lacking]
-    gain, row = r2_gain(richer.races, poorer.races), results.row(cell)
+    richer, poorer = results.scorecards[having], results.scorecards[lacking]
+    gain, row = richer.r2_over(poorer), results.row(cell)
     label = row["label"][0].upper() + row["label"][1:] + (" (added)" if cell.startswith("with_") else "")
     return row | {"label": label, "gain": gain, "hit_gain": richer.over(poorer, "hit"), "verdict": WORDS[verdict(gain)]}

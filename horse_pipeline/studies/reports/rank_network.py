@@ -7,11 +7,11 @@ import polars as pl
 
 from horse_pipeline.betting.settlement import UNIT_HKD
 from horse_pipeline.betting.top_pick import LOWEST_ODDS, POOLS, RANDOM
-from horse_pipeline.studies.choosing import embeddings, poll, select_races
 from horse_pipeline.studies.claims import Claim, accuracy_claim, lead_claim, profit_claim
-from horse_pipeline.studies.records import Record, records_of
 from horse_pipeline.studies.reports import finishing_times
-from horse_pipeline.studies.results import Page, Results
+from horse_pipeline.studies.results import Results, StudyReport
+from horse_pipeline.studies.scorecard import Scorecard, scorecards_of
+from horse_pipeline.studies.selection import embeddings, poll, select_races
 from horse_pipeline.warehouse.schema import RACE_KEY
 
 PAPER_ACCURACY = {
@@ -43,12 +43,12 @@ HAS_MAJORITY = pl.col("agreement") > 0.5
 Row = dict[str, Any]
 
 
-def report(results: Results) -> Page:
+def report(results: Results) -> StudyReport:
     later = [cell.name for cell in results.study.cells if cell.later_part is not None and cell.name in results.outcomes]
     cells = [name for name in results.outcomes if name not in later]
     periods = {"test races": results.runners("rank")} | ({"later seasons": results.runners(*later)} if later else {})
     ranks = {
-        period: records_of(runners.with_columns(model=pl.lit("rank")), results.history)["rank"]
+        period: scorecards_of(runners.with_columns(model=pl.lit("rank")), results.history)["rank"]
         for period, runners in periods.items()
     }
     polls = {period: poll(runners, results.history) for period, runners in periods.items()}
@@ -56,7 +56,7 @@ def report(results: Results) -> Page:
     for period in periods:
         claims += _top_class_claims(period, ranks[period], polls[period], results.market)
     polled = polls | {"test races, no odds": poll(results.runners("rank_no_odds"), results.history)}
-    by_class = {results.labels[cell]: results.records[cell] for cell in cells}
+    by_class = {results.labels[cell]: results.scorecards[cell] for cell in cells}
     by_class |= {f"Rank network, {period}": ranks[period] for period in list(periods)[1:]}
     return results.render(
         claims,
@@ -64,26 +64,26 @@ def report(results: Results) -> Page:
         rows=results.rows(cells, PAPER_ACCURACY, PAPER_RETURN),
         gains=results.gain_charts(
             {
-                results.labels[cell]: results.records[cell]
+                results.labels[cell]: results.scorecards[cell]
                 for cell in ("rank", "rank_no_odds", "regression_bn", "pointer")
             }
         ),
         times=finishing_times.section(results),
         orders=[_written_order(results, cell) for cell in ("pointer", "pointer_no_odds")],
-        by_class={label: _by_class(record, results.market) for label, record in by_class.items()},
+        by_class={label: _by_class(scorecard, results.market) for label, scorecard in by_class.items()},
         later=ranks["later seasons"].races["date"] if later else None,
-        polls={period: list(_by_agreement(record, results.market)) for period, record in polled.items()},
-        poll_gains={period: _poll_chart(results, record) for period, record in polls.items()},
+        polls={period: list(_by_agreement(scorecard, results.market)) for period, scorecard in polled.items()},
+        poll_gains={period: _poll_chart(results, scorecard) for period, scorecard in polls.items()},
         selections=[row for cell in ("selection", "selection_no_odds") for row in _selections(results, cell)],
         arithmetic=paper_arithmetic(),
     )
 
 
 def _model_claims(results: Results) -> Iterator[Claim]:
-    records = results.records
+    scorecards = results.scorecards
     for cell in ("regression_bn", "rank"):
         text = f"{results.labels[cell]}: top pick wins"
-        yield accuracy_claim(text, PAPER_ACCURACY[cell], records[cell], results.market, records[RANDOM])
+        yield accuracy_claim(text, PAPER_ACCURACY[cell], scorecards[cell], results.market, scorecards[RANDOM])
     for text, better, worse in (
         ("The rank network is more accurate than regression with BN", "rank", "regression_bn"),
         ("The rank network is more accurate than the favourite", "rank", LOWEST_ODDS),
@@ -91,10 +91,10 @@ def _model_claims(results: Results) -> Iterator[Claim]:
         ("Weather makes the regression more accurate", "regression", "regression_no_weather"),
         ("A random pick is as accurate as the time decoder", RANDOM, "time_decoder"),
     ):
-        yield lead_claim(text, PAPER_ACCURACY[better] - PAPER_ACCURACY[worse], records[better], records[worse])
+        yield lead_claim(text, PAPER_ACCURACY[better] - PAPER_ACCURACY[worse], scorecards[better], scorecards[worse])
 
 
-def _top_class_claims(period: str, rank: Record, polled: Record, market: Record) -> Iterator[Claim]:
+def _top_class_claims(period: str, rank: Scorecard, polled: Scorecard, market: Scorecard) -> Iterator[Claim]:
     """For a model that reads the odds, chance is what the favourite does."""
     top, where = rank.where(IS_TOP_CLASS), f"Classes 1 and 2, {period}"
     yield accuracy_claim(f"{where}: top pick wins", PAPER_TOP_CLASS_ACCURACY, top, market, market)
@@ -102,27 +102,27 @@ def _top_class_claims(period: str, rank: Record, polled: Record, market: Record)
     yield profit_claim(f"{where}: polling makes a profit", None, polled.where(IS_TOP_CLASS & HAS_MAJORITY), market)
 
 
-def _beside(label: str, record: Record, market: Record) -> Row:
-    favourite = market.on(record)
-    return record.row(label) | {"market_hit": favourite.mean("hit"), "market_return": favourite.mean("WIN_return")}
+def _beside(label: str, scorecard: Scorecard, market: Scorecard) -> Row:
+    favourite = market.on(scorecard)
+    return scorecard.row(label) | {"market_hit": favourite.mean("hit"), "market_return": favourite.mean("WIN_return")}
 
 
-def _by_class(record: Record, market: Record) -> list[Row]:
+def _by_class(scorecard: Scorecard, market: Scorecard) -> list[Row]:
     classes = {name: pl.col("race_class") == name for name in CLASSES}
     classes |= {"Others": ~pl.col("race_class").is_in(CLASSES).fill_null(False), "Classes 1 and 2": IS_TOP_CLASS}
-    return [_beside(name, record.where(condition), market) for name, condition in classes.items()] + [
-        _beside("All", record, market)
+    return [_beside(name, scorecard.where(condition), market) for name, condition in classes.items()] + [
+        _beside("All", scorecard, market)
     ]
 
 
-def _by_agreement(polled: Record, market: Record) -> Iterator[Row]:
+def _by_agreement(polled: Scorecard, market: Scorecard) -> Iterator[Row]:
     for name, races in {"All classes": polled, "Classes 1 and 2": polled.where(IS_TOP_CLASS)}.items():
         for bar in AGREEMENTS:
             label = f"{name}, over {bar:.0%} agree" if bar else f"{name}, every race"
             yield _beside(label, races.where(pl.col("agreement") > bar), market)
 
 
-def _poll_chart(results: Results, polled: Record) -> str | None:
+def _poll_chart(results: Results, polled: Scorecard) -> str | None:
     return results.gain_charts({"Poll": polled.where(IS_TOP_CLASS & HAS_MAJORITY)}).get("WIN")
 
 
@@ -136,14 +136,14 @@ def _written_order(results: Results, cell: str) -> Row:
             agreement=pl.corr("head_1", "place", method="spearman").fill_nan(None),
         )
     )
-    record = results.records[cell].plus(races.group_by(RACE_KEY).agg(pl.col("agreement").mean()))
-    return {"label": results.labels[cell], "repeats": races["repeats"].sum(), "agreement": record.mean("agreement")}
+    scorecard = results.scorecards[cell].plus(races.drop("repeats"))
+    return {"label": results.labels[cell], "repeats": races["repeats"].sum(), "agreement": scorecard.mean("agreement")}
 
 
 def _selections(results: Results, cell: str) -> Iterator[Row]:
     held_out = results.runners(cell, is_test=False)
-    validation = records_of(held_out, results.history)[cell].plus(embeddings(held_out))
-    test = results.records[cell].plus(embeddings(results.runners(cell)))
+    validation = scorecards_of(held_out, results.history)[cell].plus(embeddings(held_out))
+    test = results.scorecards[cell].plus(embeddings(results.runners(cell)))
     for pool in POOLS:
         column = f"{pool}_return"
         if chosen := select_races(validation, test, column):

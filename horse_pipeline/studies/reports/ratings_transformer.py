@@ -9,7 +9,7 @@ from horse_pipeline.betting.top_pick import RANDOM
 from horse_pipeline.reports import charts
 from horse_pipeline.studies.catalogue import PAPER_RATINGS, RATING_TITLES
 from horse_pipeline.studies.claims import Claim, accuracy_claim, lead_claim, profit_claim, verdict
-from horse_pipeline.studies.results import Page, Results
+from horse_pipeline.studies.results import Results, StudyReport
 
 NETWORKS = ("perceptron", "transformer")
 PAPER_ACCURACY = {"transformer_elo_mmr": 0.214, "perceptron_glicko": 0.204, "transformer_unrated": 0.192}
@@ -22,7 +22,7 @@ CURVES = {
 }
 
 
-def report(results: Results) -> Page:
+def report(results: Results) -> StudyReport:
     claims = list(_claims(results))
     return results.render(
         claims,
@@ -34,7 +34,7 @@ def report(results: Results) -> Page:
         },
         gains={
             network: results.gain_charts(
-                {RATING_TITLES[system]: results.records[f"{network}_{system}"] for system in PAPER_RATINGS}
+                {RATING_TITLES[system]: results.scorecards[f"{network}_{system}"] for system in PAPER_RATINGS}
             )
             for network in NETWORKS
         },
@@ -42,17 +42,19 @@ def report(results: Results) -> Page:
 
 
 def _claims(results: Results) -> Iterator[Claim]:
-    records, market = results.records, results.market
+    scorecards, market = results.scorecards, results.market
     for cell, accuracy in PAPER_ACCURACY.items():
-        yield accuracy_claim(f"{results.labels[cell]}: top pick wins", accuracy, records[cell], market, records[RANDOM])
+        yield accuracy_claim(
+            f"{results.labels[cell]}: top pick wins", accuracy, scorecards[cell], market, scorecards[RANDOM]
+        )
     best = "transformer_elo_mmr"
-    yield profit_claim(f"{results.labels[best]}: WIN return", PAPER_RETURN[best], records[best], market)
+    yield profit_claim(f"{results.labels[best]}: WIN return", PAPER_RETURN[best], scorecards[best], market)
     for text, rival in (
         ("Elo-MMR makes the transformer more accurate", "transformer_unrated"),
         ("That transformer is more accurate than the perceptron with Glicko", "perceptron_glicko"),
     ):
-        yield lead_claim(text, PAPER_ACCURACY[best] - PAPER_ACCURACY[rival], records[best], records[rival])
-    yield lead_claim("It can stand in for the odds: accuracy over the favourite's", None, records[best], market)
+        yield lead_claim(text, PAPER_ACCURACY[best] - PAPER_ACCURACY[rival], scorecards[best], scorecards[rival])
+    yield lead_claim("It can stand in for the odds: accuracy over the favourite's", None, scorecards[best], market)
     slow, quick = (
         [run.facts["best_epoch"] for system in PAPER_RATINGS for run in results.outcomes[f"{network}_{system}"]]
         for network in NETWORKS

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from horse_pipeline.betting.scores import Estimate
 from horse_pipeline.betting.top_pick import LOWEST_ODDS, RANDOM
-from horse_pipeline.studies.choosing import poll, select_races
 from horse_pipeline.studies.claims import FAILS, HOLDS, UNTOLD, verdict
-from horse_pipeline.studies.records import Record, records_of
 from horse_pipeline.studies.reports.rank_network import paper_arithmetic
+from horse_pipeline.studies.scorecard import Scorecard, scorecards_of
+from horse_pipeline.studies.selection import poll, select_races
 from horse_pipeline.warehouse.history import History
 
 DAY = date(2020, 1, 1)
@@ -43,13 +43,13 @@ def forecasts(*picks):
 
 
 def test_a_record_averages_its_seeds_picks_and_bets_only_where_there_is_a_dividend():
-    records = records_of(forecasts(2, 1), HISTORY)
-    row = records["net"].row("Net")
+    scorecards = scorecards_of(forecasts(2, 1), HISTORY)
+    row = scorecards["net"].row("Net")
     assert (row["races"], row["WIN_bets"], row["PLACE_bets"]) == (2, 1, 0)
     assert (row["hit"].value, row["WIN_return"].value) == (0.5, (4 - 1) / 2)
     assert row["r2"].value == pytest.approx(1 + np.log(0.7 * 0.1) / 2 / np.log(4))
-    assert records["net"].over(records[LOWEST_ODDS], "WIN_return").value == 1.5 - -1
-    assert [records[RANDOM].mean(name).value for name in ("hit", "WIN_return")] == pytest.approx([0.25, 0.25])
+    assert scorecards["net"].over(scorecards[LOWEST_ODDS], "WIN_return").value == 1.5 - -1
+    assert [scorecards[RANDOM].mean(name).value for name in ("hit", "WIN_return")] == pytest.approx([0.25, 0.25])
 
 
 @pytest.mark.parametrize(("picks", "hit", "agreement"), [((2, 2, 1), 1, 2 / 3), ((1, 2, 3, 1, 4), 0, 2 / 5)])
@@ -82,7 +82,7 @@ def test_verdicts(ours, claimed, chance, expected):
 def races_in_two_places(count, returns, seed):
     random = np.random.default_rng(seed)
     is_east = np.arange(count) % 2 == 0
-    return Record(
+    return Scorecard(
         pl.DataFrame(
             {
                 "date": [DAY + timedelta(int(day)) for day in np.arange(count) // 8],
@@ -109,7 +109,7 @@ def test_a_lucky_day_cannot_vouch_for_itself():
         gain=pl.when(is_lucky).then(9).otherwise(-1),
         embedding=pl.when(is_lucky).then([99.0] * 3).otherwise("embedding"),
     )
-    assert select_races(Record(races), Record(races), "gain").share == 1
+    assert select_races(Scorecard(races), Scorecard(races), "gain").share == 1
 
 
 def test_the_papers_table_by_class_contradicts_its_headline():

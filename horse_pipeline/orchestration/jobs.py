@@ -4,14 +4,17 @@ import dagster as dg
 
 from horse_pipeline.home import Home
 from horse_pipeline.seasons import HONG_KONG
+from horse_pipeline.sources.archive.health import crawl_health
 
 CRAWL = dg.AssetSelection.groups("crawl")
 HISTORY = dg.AssetSelection.groups("history")
 RACE_DAY = dg.AssetSelection.groups("race_day")
-PIPELINE = HISTORY | dg.AssetSelection.groups("ratings", "features", "models", "backtest", "analysis")
+PIPELINE = HISTORY | dg.AssetSelection.groups("ratings", "features", "models", "backtest")
 
 JOBS = [
-    dg.define_asset_job("crawl", CRAWL, description="Fetch what is new, or the given days, into the warehouse."),
+    dg.define_asset_job(
+        "crawl", CRAWL | HISTORY, description="Fetch what is new, or the given days, into the warehouse."
+    ),
     dg.define_asset_job("run", PIPELINE, description="Ratings, features, training, predictions and reports."),
     dg.define_asset_job(
         "build_features", HISTORY | dg.AssetSelection.groups("ratings", "features"), description="What a study needs."
@@ -26,7 +29,7 @@ JOBS = [
 ]
 
 
-def _schedule(job: str, cron: str) -> dg.ScheduleDefinition:
+def refresh_schedule(job: str, cron: str) -> dg.ScheduleDefinition:
     @dg.schedule(
         name=f"{job}_schedule",
         job_name=job,
@@ -35,17 +38,15 @@ def _schedule(job: str, cron: str) -> dg.ScheduleDefinition:
         default_status=dg.DefaultScheduleStatus.RUNNING,
     )
     def tick() -> dg.RunRequest | dg.SkipReason:
-        from scrapy_project.plan import has_been_crawled
-
         home = Home.at()
-        if has_been_crawled(home):
+        if crawl_health(home).is_crawled:
             return dg.RunRequest()
         return dg.SkipReason(
-            f"{home.root} has never been crawled. Run `horse-pipeline crawl` once to start refreshing."
+            f"{home.root} has never been crawled. To begin, launch the job `crawl` with `start: true`."
         )
 
     return tick
 
 
 # Monday morning follows the weekend's meeting. The daily run comes after the cards, which appear at about noon.
-SCHEDULES = [_schedule("weekly_refresh", "0 6 * * 1"), _schedule("daily_refresh", "0 15 * * *")]
+SCHEDULES = [refresh_schedule("weekly_refresh", "0 6 * * 1"), refresh_schedule("daily_refresh", "0 15 * * *")]

@@ -1,0 +1,1 @@
+"""Dagster's machinery: the shape of an asset, resources, jobs, schedules and the webserver."""

@@ -1,0 +1,264 @@
+"""`pipeline_asset`: a plain function as a Dagster asset that is versioned, cached, checked and published.
+
+The function's arguments say what it is given:
+
+    home         the `Home`
+    history      the `History`, without `odds` unless that is in `deps`
+    config       its `dagster.Config`
+    experiment   the `Experiment` that made its inputs, or with `launchpad=True` the one that this run was given
+    any other    the frame of the asset of that name
+
+It returns a frame or a `Built`, or None if this run leaves the asset as it was.
+"""
+
+import inspect
+import warnings as python_warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
+from functools import cache as once
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import dagster as dg
+import polars as pl
+
+from horse_pipeline import cache
+from horse_pipeline.errors import UserError
+from horse_pipeline.files import write_text
+from horse_pipeline.home import Home
+from horse_pipeline.models.plan import Experiment
+from horse_pipeline.orchestration import metadata, observation
+from horse_pipeline.orchestration.failures import explaining_failures
+from horse_pipeline.orchestration.outputs import HISTORY, Built, whole_output, why_outdated
+from horse_pipeline.orchestration.resources import LAZY, RunHome
+from horse_pipeline.progress import progress
+from horse_pipeline.versions import code_version, fingerprint, name_of
+from horse_pipeline.warehouse import store
+from horse_pipeline.warehouse.tables import DECLARED, TABLES
+
+__all__ = ["Built", "pipeline_asset"]
+
+python_warnings.filterwarnings("ignore", "Parameter `data_version`")  # Dagster calls it beta.
+
+GIVEN = ("home", HISTORY, "config", "experiment")
+
+Body = Callable[..., pl.DataFrame | Built | None]
+Check = Callable[..., str | None]
+"""Takes the asset's frame and any of the asset's arguments, and returns its complaint. Its docstring is the rule."""
+Arguments = Mapping[str, Callable[[], Any]]
+
+
+def pipeline_asset(
+    group: str,
+    *,
+    name: str | None = None,
+    description: str | None = None,
+    kinds: set[str] | None = None,
+    inputs: Sequence[str] = (),
+    deps: Sequence[str] = (),
+    checks: Sequence[Check] = (),
+    warnings: Sequence[Check] = (),
+    published: bool = False,
+    cache: bool = True,
+    launchpad: bool = False,
+) -> Callable[[Body], dg.AssetsDefinition]:
+    """`inputs` are further assets that must be up to date: `**arguments` gets their frames.
+    `deps` are assets or tables that the function reads by itself.
+
+    A failed check stops the run and stores nothing; a failed warning only shows. A `published` frame is also a table
+    of the warehouse. Without `cache`, the function is called even if nothing that it depends on has changed.
+    """
+
+    def decorate(body: Body) -> dg.AssetsDefinition:
+        step = _Step(name or body.__name__, body, inputs, deps, checks, warnings, published, cache, launchpad)
+        return step.definition(group, description or inspect.getdoc(body), kinds)
+
+    return decorate
+
+
+@dataclass(frozen=True)
+class _Step:
+    name: str
+    body: Body
+    more_inputs: Sequence[str]
+    deps: Sequence[str]
+    checks: Sequence[Check]
+    warnings: Sequence[Check]
+    is_published: bool
+    is_cached: bool
+    reads_launchpad: bool
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        return [*(name for name in _parameters(self.body) if name not in GIVEN), *self.more_inputs]
+
+    @cached_property
+    def is_derived(self) -> bool:
+        """Dagster marks only a changed asset's children as unsynced. So that one "Materialize unsynced" reaches the
+        end of the pipeline, each asset that derives from the history is its child."""
+        return bool(self.inputs) or HISTORY in (*_parameters(self.body), *self.deps)
+
+    @cached_property
+    def code(self) -> list[str]:
+        return [name_of(each) for each in (self.body, *self.checks, *self.warnings)]
+
+    def definition(self, group: str, description: str | None, kinds: set[str] | None) -> dg.AssetsDefinition:
+        def compute(context: dg.AssetExecutionContext, config: Any, **inputs: Any) -> Iterator[Any]:
+            with explaining_failures():
+                yield from _Materialisation(self, context, config, inputs).events()
+
+        def without_config(context: dg.AssetExecutionContext, **inputs: Any) -> Iterator[Any]:
+            yield from compute(context, None, **inputs)
+
+        # Dagster reads the type of the config from the annotation.
+        config_type = inspect.get_annotations(self.body, eval_str=True).get("config")
+        compute.__annotations__, without_config.__annotations__ = {"config": config_type}, {}
+        return dg.asset(
+            name=self.name,
+            description=description,
+            group_name=group,
+            kinds=kinds,
+            ins={name: dg.AssetIn(metadata=LAZY) for name in self.inputs},
+            deps=sorted({*self.deps, *([HISTORY] if self.is_derived else [])}),
+            code_version=code_version(*self.code),
+            required_resource_keys={"home", "experiment"} if self.reads_launchpad else {"home"},
+            output_required=False,
+            check_specs=[
+                dg.AssetCheckSpec(
+                    each.__name__, asset=self.name, description=inspect.getdoc(each), blocking=each in self.checks
+                )
+                for each in (*self.checks, *self.warnings)
+            ],
+        )(compute if config_type else without_config)
+
+
+@dataclass
+class _Materialisation:
+    step: _Step
+    context: dg.AssetExecutionContext
+    config: dg.Config | None
+    readers: Arguments
+    sources: dict[str, cache.Entry] = field(default_factory=dict)
+
+    @property
+    def run(self) -> RunHome:
+        return self.context.resources.home
+
+    @property
+    def home(self) -> Home:
+        return self.run.home
+
+    def events(self) -> Iterator[dg.Output | dg.AssetCheckResult]:
+        step = self.step
+        notes = self._provenance()
+        settings = self.experiment.architectures(self.home) if self.experiment else None
+        version = fingerprint(notes, self.config, settings)
+        reused = whole_output(self.home, step.name, version) if step.is_cached else None
+        if reused:
+            notes = reused.notes
+        else:
+            arguments = {name: once(read) for name, read in self._arguments().items()}
+            with progress(step.name.replace("_", " ").capitalize()) if step.is_cached else nullcontext():
+                takes_more = inspect.getfullargspec(step.body).varkw
+                made = _call(
+                    step.body, arguments, **{name: arguments[name]() for name in step.more_inputs if takes_more}
+                )
+            if made is None:
+                return
+            built = made if isinstance(made, Built) else Built(made)
+            complaints = {each.__name__: _call(each, arguments, built.frame) for each in (*step.checks, *step.warnings)}
+            if failed := [complaint for each in step.checks if (complaint := complaints[each.__name__])]:
+                yield from self._check_results(complaints)
+                raise UserError("\n".join([f"`{step.name}` failed its checks, and was not stored.", *failed]))
+            notes = self._store(built, version, notes | {"complaints": complaints})
+        if step.is_derived:
+            observation.record_changes(self.home, self.context.instance, observation.RECORDS)
+        shown = metadata.shown(notes["metadata"]) | ({"was_up_to_date": bool(reused)} if step.is_cached else {})
+        yield dg.Output(None, data_version=dg.DataVersion(notes["data_version"]), metadata=shown)
+        yield from self._check_results(notes["complaints"])
+
+    @cached_property
+    def experiment(self) -> Experiment | None:
+        if self.step.reads_launchpad:
+            return self.context.resources.experiment.get()
+        stored = (entry.notes["experiment"] for entry in self.sources.values() if entry.notes["experiment"])
+        return next(map(Experiment.from_json, stored), None)
+
+    def _provenance(self) -> dict[str, Any]:
+        """What the output is made from. An input that is out of date is refused."""
+        step, history = self.step, None
+        if step.is_derived:
+            self.run.hold()
+            history = self.run.snapshot[0]
+            if reasons := [reason for name in step.inputs if (reason := why_outdated(self.home, name, history))]:
+                raise UserError(
+                    f"`{step.name}` cannot be built, because {reasons[0]}. Materialise it together with the assets "
+                    "that it comes from, or run `horse-pipeline run`."
+                )
+        self.sources = {name: entry for name in step.inputs if (entry := cache.entry(self.home, name))}
+        return {
+            "code": step.code,
+            "code_version": code_version(*step.code),
+            "history": history,
+            "inputs": {name: entry.notes["data_version"] for name, entry in self.sources.items()},
+            "deps": {name: self._version_of(name) for name in step.deps if name != HISTORY},
+            "experiment": self.experiment and self.experiment.to_json(),
+        }
+
+    def _version_of(self, dependency: str) -> str | None:
+        if entry := cache.entry(self.home, dependency):
+            return entry.notes.get("data_version")
+        return store.data_version(self.home, dependency) if dependency in DECLARED else None
+
+    def _arguments(self) -> Arguments:
+        def history() -> Any:
+            more = [name for name in self.step.deps if name in TABLES]
+            read = store.read_history(self.home, *more).tables if more else {}
+            return self.run.snapshot[1].replace(**{name: read[name] for name in more})
+
+        given = {"home": lambda: self.home, "config": lambda: self.config, "experiment": lambda: self.experiment}
+        return {**given, HISTORY: history, **self.readers}
+
+    def _store(self, built: Built, version: str, notes: dict[str, Any]) -> dict[str, Any]:
+        home, name = self.home, self.step.name
+        pages = {page: self._write_page(page, html) for page, html in built.pages.items()}
+        links = {"report" if len(pages) == 1 else page: paths[0] for page, paths in pages.items()}
+        shown = {**links, **built.metadata, **({} if built.frame is None else metadata.described(built.frame))}
+        if self.step.is_published and built.frame is not None:
+            built = replace(built, tables={name: built.frame, **built.tables})
+        if built.tables:
+            store.write_tables(home, **built.tables)
+        notes = notes | {
+            "metadata": metadata.storable(home, shown),
+            "tables": {table: store.data_version(home, table) for table in built.tables},
+            "entries": {each: entry.version for each in built.entries if (entry := cache.entry(home, each))},
+            "data_version": built.data_version or fingerprint(shown if built.frame is None else built.frame),
+        }
+        files = [*built.files, *(path for paths in pages.values() for path in paths)]
+        if built.frame is None:
+            return cache.record(home, name, version, files, notes).notes
+        return cache.write_frame(home, name, version, built.frame, notes, files).notes
+
+    def _write_page(self, name: str, html: str) -> list[Path]:
+        """An experiment's page goes in the experiment's own folder."""
+        folders = [self.experiment.folder(self.home)] if self.experiment else []
+        if not self.experiment or self.experiment.has_main_page(self.home, name):
+            folders.append(self.home.reports)
+        return [write_text(folder / name, html) for folder in folders]
+
+    def _check_results(self, complaints: Mapping[str, str | None]) -> Iterator[dg.AssetCheckResult]:
+        blocking = [each.__name__ for each in self.step.checks]
+        for name, complaint in complaints.items():
+            severity = dg.AssetCheckSeverity.ERROR if name in blocking else dg.AssetCheckSeverity.WARN
+            yield dg.AssetCheckResult(passed=not complaint, check_name=name, description=complaint, severity=severity)
+
+
+def _parameters(function: Callable[..., Any]) -> list[str]:
+    every = inspect.signature(function).parameters.values()
+    return [each.name for each in every if each.kind is not each.VAR_KEYWORD]
+
+
+def _call(function: Callable[..., Any], arguments: Arguments, *first: object, **more: object) -> Any:
+    return function(*first, **{name: arguments[name]() for name in _parameters(function)[len(first) :]}, **more)

@@ -1,0 +1,118 @@
+"""What the assets are given: the home folder, their inputs, and what to train and test."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import date
+from enum import Enum
+from functools import cached_property, partial
+from typing import Any
+
+import dagster as dg
+import polars as pl
+from pydantic import Field
+
+from horse_pipeline import cache
+from horse_pipeline.errors import UserError
+from horse_pipeline.home import Home
+from horse_pipeline.models.catalogue import ARCHITECTURES
+from horse_pipeline.models.plan import NO_RATING, Experiment
+from horse_pipeline.orchestration.outputs import HISTORY_TABLES, history_version, read_output
+from horse_pipeline.ratings.systems import SYSTEMS
+from horse_pipeline.warehouse import store
+from horse_pipeline.warehouse.history import History
+
+RUN_LOCK = "run"
+LAZY = {"is_lazy": True}
+"""An input's metadata, to be given a function that reads the frame."""
+
+Model = Enum("Model", {name: name for name in ARCHITECTURES})  # type: ignore[misc]
+RatingSystem = Enum("RatingSystem", {name: name for name in (*SYSTEMS, NO_RATING)})  # type: ignore[misc]
+
+
+class RunHome:
+    """The home as one run sees it."""
+
+    def __init__(self, home: Home, until_end: ExitStack) -> None:
+        self.home, self._until_end = home, until_end
+
+    def hold(self) -> None:
+        """Take the home until the run ends, so that a second run waits for this one."""
+        self._until_end.enter_context(self.home.lock(RUN_LOCK))
+
+    @cached_property
+    def snapshot(self) -> tuple[str, History]:
+        """The history and its version, read once: a result entered during the run does not reach half of its steps."""
+        while True:
+            version, history = history_version(self.home), store.read_history(self.home, *HISTORY_TABLES)
+            if version == history_version(self.home):
+                return version, history
+
+
+class HomeResource(dg.ConfigurableResource):
+    """The folder that holds everything stored."""
+
+    path: str = Field(default="", description="Empty for HORSE_PIPELINE_HOME, or else the default home.")
+
+    @contextmanager
+    def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[RunHome]:
+        with ExitStack() as until_end:
+            yield RunHome(Home.at(self.path), until_end)
+
+
+class CacheIOManager(dg.IOManager):
+    """Passes frames between assets through the cache."""
+
+    def __init__(self, home: Home) -> None:
+        self.home = home
+
+    def handle_output(self, context: dg.OutputContext, obj: pl.DataFrame | None) -> None:
+        """A `pipeline_asset` gives None, since it stores its frame in order to learn the frame's data version."""
+        if obj is not None:
+            cache.write_frame(self.home, context.asset_key.to_user_string(), context.run_id, obj)
+
+    def load_input(self, context: dg.InputContext) -> Any:
+        read = partial(read_output, self.home, context.asset_key.to_user_string())
+        return read if LAZY.items() <= (context.definition_metadata or {}).items() else read()
+
+
+@dg.io_manager(required_resource_keys={"home"}, description="Parquet files in the home's folder `work`.")
+def cache_io_manager(context: dg.InitResourceContext) -> CacheIOManager:
+    return CacheIOManager(context.resources.home.home)
+
+
+class ExperimentResource(dg.ConfigurableResource):
+    """What to train, and where to test it. Each test season is predicted by models trained on earlier races only."""
+
+    test_from: str = Field(default="", description="First test day, as YYYY-MM-DD. Empty for the last three seasons.")
+    test_to: str = Field(default="", description="Last test day, as YYYY-MM-DD. Empty for the latest result.")
+    architectures: list[Model] = Field(default=[], description="Models to train. Empty for form and blend.")
+    rating_systems: list[RatingSystem] = Field(default=[], description="Ratings to read. Empty for each model's own.")
+    seed: int = Field(default=0, description="The same seed gives the same models.")
+    settings: list[str] = Field(default=[], description="Settings to change, such as form.learning_rate=0.001.")
+    tuned: list[str] = Field(default=[], description="Models or rating systems that take the settings found by tune.")
+
+    def get(self) -> Experiment:
+        models, ratings = ([each.value for each in chosen] for chosen in (self.architectures, self.rating_systems))
+        first, last = _day("test_from", self.test_from), _day("test_to", self.test_to)
+        return Experiment.of(models, ratings, first, last, self.seed, self.settings, self.tuned)
+
+    @staticmethod
+    def run_config(experiment: Experiment) -> dict[str, Any]:
+        """What the launchpad would take for it."""
+        config = {
+            "architectures": list(experiment.models),
+            "rating_systems": list(experiment.ratings),
+            "test_from": str(experiment.test_from or ""),
+            "test_to": str(experiment.test_to or ""),
+            "seed": experiment.seed,
+            "settings": list(experiment.settings),
+            "tuned": list(experiment.tuned),
+        }
+        return {"resources": {"experiment": {"config": config}}}
+
+
+def _day(name: str, text: str) -> date | None:
+    try:
+        return date.fromisoformat(text.strip()) if text.strip() else None
+    except ValueError:
+        raise UserError(f"`{name}` is {text!r}, which is not a day. Write it like 2024-07-14.") from None
