@@ -12,6 +12,7 @@ from horse_pipeline.orchestration.observation import RECORDS, record_changes, ve
 from horse_pipeline.orchestration.outputs import HISTORY, HISTORY_TABLES
 from horse_pipeline.warehouse import store
 from horse_pipeline.warehouse.checks import CHECKS
+from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.schema import Table
 from horse_pipeline.warehouse.tables import DECLARED, TABLES
 
@@ -47,10 +48,10 @@ def stored_tables(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeR
     run = context.resources.home
     with explaining_failures():
         run.hold()
-        version, history = run.snapshot
-        others = [name for name in TABLES if name not in HISTORY_TABLES]
-        read = store.read_history(run.home, *others).tables
-        history = history.replace(**{name: read[name] for name in others})
+        if context.job_name == "crawl" and not store.has_history(run.home):
+            version, history = version_of(run.home, HISTORY), History.of()
+        else:
+            version, history = run.snapshot[0], run.history_with(TABLES)
         for name, rows in history.items():
             facts = shown(described(rows)) | {"kind": store.kind_of(run.home)}
             stored = dg.DataVersion(version_of(run.home, name))

@@ -36,7 +36,7 @@ from horse_pipeline.orchestration.resources import LAZY, RunHome
 from horse_pipeline.progress import progress
 from horse_pipeline.versions import code_version, fingerprint, name_of
 from horse_pipeline.warehouse import store
-from horse_pipeline.warehouse.tables import DECLARED, TABLES
+from horse_pipeline.warehouse.tables import DECLARED
 
 __all__ = ["Built", "pipeline_asset"]
 
@@ -213,13 +213,8 @@ class _Materialisation:
         return store.data_version(self.home, dependency) if dependency in DECLARED else None
 
     def _arguments(self) -> Arguments:
-        def history() -> Any:
-            more = [name for name in self.step.deps if name in TABLES]
-            read = store.read_history(self.home, *more).tables if more else {}
-            return self.run.snapshot[1].replace(**{name: read[name] for name in more})
-
         given = {"home": lambda: self.home, "config": lambda: self.config, "experiment": lambda: self.experiment}
-        return {**given, HISTORY: history, **self.readers}
+        return {**given, HISTORY: lambda: self.run.history_with(self.step.deps), **self.readers}
 
     def _store(self, built: Built, version: str, notes: dict[str, Any]) -> dict[str, Any]:
         home, name = self.home, self.step.name

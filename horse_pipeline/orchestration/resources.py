@@ -1,6 +1,6 @@
 """What the assets are given: the home folder, their inputs, and what to train and test."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import date
 from enum import Enum
@@ -20,6 +20,7 @@ from horse_pipeline.orchestration.outputs import HISTORY_TABLES, history_version
 from horse_pipeline.ratings.systems import SYSTEMS
 from horse_pipeline.warehouse import store
 from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.tables import TABLES
 
 RUN_LOCK = "run"
 LAZY = {"is_lazy": True}
@@ -46,6 +47,12 @@ class RunHome:
             version, history = history_version(self.home), store.read_history(self.home, *HISTORY_TABLES)
             if version == history_version(self.home):
                 return version, history
+
+    def history_with(self, tables: Iterable[str]) -> History:
+        """The snapshot, with those of these tables that it lacks."""
+        more = [name for name in tables if name in TABLES and name not in HISTORY_TABLES]
+        read = store.read_history(self.home, *more).tables if more else {}
+        return self.snapshot[1].replace(**{name: read[name] for name in more})
 
 
 class HomeResource(dg.ConfigurableResource):
