@@ -4,5 +4,6 @@ from dataclasses import replace
 
 from horse_pipeline.models.catalogue import BLEND, FORM
 
-QUICK_FORM = replace(FORM, epochs=3, least_steps=0, members=2, options={"width": 16})
-QUICK_BLEND = replace(BLEND, epochs=3, least_steps=0, members=1, options={"width": 16})
+_QUICK = {"epochs": 3, "least_steps": 0, "batch_races": 64, "options": {"width": 16}}
+QUICK_FORM = replace(FORM, members=2, **_QUICK)
+QUICK_BLEND = replace(BLEND, members=1, **_QUICK)

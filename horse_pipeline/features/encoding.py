@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from horse_pipeline.features.odds import with_odds
+from horse_pipeline.features.odds import ODDS, with_odds
 
 UNSEEN = 0
 """The code of a category that is unknown, or too rare in training to learn from."""
@@ -42,8 +42,8 @@ class Encoder:
                 vocabularies[column.name] = sorted(counts[column.name])
             else:
                 known = column.drop_nulls().to_numpy().astype(np.float64)
-                if len(known) and known.std() > 1e-9:  # a number that never varied has taught nothing
-                    scales[column.name] = (float(known.mean()), float(known.std()))
+                if len(known) and (deviation := float(known.std())) > 1e-9:  # a constant teaches nothing
+                    scales[column.name] = (float(known.mean()), deviation)
         return cls(scales, vocabularies)
 
     @property
@@ -51,23 +51,26 @@ class Encoder:
         return [*self.scales, *self.vocabularies]
 
     @property
+    def reads_odds(self) -> bool:
+        return any(group_of(name) == ODDS for name in self.scales)
+
+    @property
     def vocabulary_sizes(self) -> list[int]:
         return [len(values) + 1 for values in self.vocabularies.values()]
 
-    def encode(self, features: pl.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-        """Numbers (0, the mean, where unknown) and category codes, one row per runner."""
-        features = with_odds(features)
-        numbers = [
-            ((pl.col(name) - mean) / deviation).clip(-MOST_DEVIATIONS, MOST_DEVIATIONS).fill_null(0)
-            for name, (mean, deviation) in self.scales.items()
-        ]
+    def numbers(self, features: pl.DataFrame) -> np.ndarray:
+        """(runners, numbers) z-scores, with 0, the mean, where unknown. `features` needs `with_odds` to give odds."""
+        if not self.scales:
+            return np.empty((features.height, 0), np.float32)
+        mean, deviation = np.array(list(self.scales.values()), np.float32).T
+        scores = (features[list(self.scales)].to_numpy().astype(np.float32, copy=False) - mean) / deviation
+        scores[np.isnan(scores)] = 0
+        return scores.clip(-MOST_DEVIATIONS, MOST_DEVIATIONS, out=scores)
+
+    def codes(self, features: pl.DataFrame) -> np.ndarray:
+        """(runners, categories)"""
         codes = [
             pl.col(name).cast(pl.Enum(values), strict=False).to_physical().cast(pl.Int64).add(1).fill_null(UNSEEN)
             for name, values in self.vocabularies.items()
         ]
-        return _matrix(features, numbers, np.float32), _matrix(features, codes, np.int64)
-
-
-def _matrix(rows: pl.DataFrame, columns: list[pl.Expr], dtype: type) -> np.ndarray:
-    matrix = rows.select(columns).to_numpy() if columns else np.empty((rows.height, 0))
-    return matrix.astype(dtype, copy=False)
+        return features.select(codes).to_numpy() if codes else np.empty((features.height, 0), np.int64)

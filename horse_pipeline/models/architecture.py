@@ -1,10 +1,28 @@
 """What defines a model: its network, its inputs and how it is trained."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, Literal, Protocol, Self
 
 from horse_pipeline.features.encoding import group_of
 from horse_pipeline.features.odds import ODDS
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from horse_pipeline.features.tensors import RaceArrays
+
+NETWORKS = "horse_pipeline.models.networks"
+
+
+class Scorer(Protocol):
+    """A trained ensemble. The class that `Architecture.network` names rebuilds it from its weights, by `restore`."""
+
+    @property
+    def weights(self) -> "dict[str, np.ndarray]": ...
+
+    def outputs(self, races: "RaceArrays") -> "np.ndarray":
+        """(members, races, slots, heads). The first head scores the likelier winner higher."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +36,8 @@ class Architecture:
     """The rating systems it reads, unless the run names others."""
     rating_columns: tuple[str, ...] = ()
     """Which columns of each rating system; empty for all."""
+    rating_settings: dict[str, dict[str, float]] = field(default_factory=dict)
+    """For each rating system, the parameters that differ from its defaults."""
     options: dict[str, Any] = field(default_factory=dict)
     """Passed to the network."""
     optimiser: Literal["adamw", "sgd"] = "adamw"
@@ -39,7 +59,25 @@ class Architecture:
     half_life_days: float | None = None
     """The age at which a race counts half in training."""
     members: int = 1
-    """Networks from different seeds, whose outputs are averaged."""
+    """Networks from different starting weights, whose outputs are averaged."""
+    tuned_through: str = ""
+    """If `tune` chose any setting, the last day that it saw. The model cannot be tested on races up to then."""
+    changes: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """How it differs from the catalogue's model of its name, such as `width=64`. Only `label` reads this."""
+
+    @classmethod
+    def from_json(cls, saved: dict[str, Any]) -> Self:
+        """The inverse of `dataclasses.asdict`, after JSON has turned its tuples into lists."""
+        return cls(**saved | {name: tuple(value) for name, value in saved.items() if isinstance(value, list)})
+
+    @property
+    def label(self) -> str:
+        """Names an experiment, as in `form, glicko, width=64`."""
+        return ", ".join([self.name, "+".join(self.ratings) or "no rating", *self.changes])
+
+    def network_class(self) -> Any:
+        module, name = self.network.split(":")
+        return getattr(import_module(f"horse_pipeline.models.networks.{module}"), name)
 
     @property
     def features(self) -> list[str]:

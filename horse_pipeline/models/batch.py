@@ -10,8 +10,8 @@ from torch import Tensor
 from horse_pipeline.features.tensors import RaceArrays
 
 
-class Inputs(NamedTuple):
-    numbers: Tensor  # (R, N, F) z-scores, 0 in empty slots
+class NetworkInputs(NamedTuple):
+    numbers: Tensor  # (R, N, F) z-scores, 0 in empty slots; float32 in a batch, and float16 in whole training tensors
     categories: Tensor  # (R, N, C) codes, 0 for unseen and in empty slots
     mask: Tensor  # (R, N) whether the slot holds a runner
     horse_no: Tensor  # (R, N) 0 where unknown
@@ -26,19 +26,17 @@ class Labels(NamedTuple):
 
 
 class Batch(NamedTuple):
-    inputs: Inputs
+    inputs: NetworkInputs
     labels: Labels
 
 
-def inputs_of(races: RaceArrays) -> Inputs:
-    return Inputs(*(torch.from_numpy(getattr(races, name)) for name in Inputs._fields))
+def inputs_of(races: RaceArrays) -> NetworkInputs:
+    return NetworkInputs(*(torch.from_numpy(getattr(races, name)) for name in NetworkInputs._fields))
 
 
 def batch_of(races: RaceArrays, half_life_days: float | None = None) -> Batch:
-    day = torch.from_numpy(races.day[:, 0])
-    weight = torch.exp2((day - day.max()) / (half_life_days or math.inf))
     labels = (torch.from_numpy(getattr(races, name)) for name in Labels._fields[:-1])
-    return Batch(inputs_of(races), Labels._make([*labels, weight / weight.mean()]))
+    return Batch(inputs_of(races), Labels._make([*labels, torch.from_numpy(races.recency(half_life_days))]))
 
 
 class Batches:
@@ -56,7 +54,8 @@ class Batches:
     def __iter__(self) -> Iterator[Batch]:
         order = torch.randperm(self._count, generator=self._shuffler) if self._shuffler else torch.arange(self._count)
         for rows in order.tensor_split(len(self)):
+            numbers, *others = (tensor.index_select(0, rows) for tensor in self._races.inputs)
             yield Batch(
-                Inputs(*(tensor.index_select(0, rows) for tensor in self._races.inputs)),
+                NetworkInputs(numbers.float(), *others),
                 Labels(*(tensor.index_select(0, rows) for tensor in self._races.labels)),
             )

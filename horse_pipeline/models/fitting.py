@@ -1,79 +1,115 @@
-"""Trains a model: its networks, then everything that is fitted on their held-out predictions."""
+"""Trains a model: its ensemble, then everything that is fitted on its held-out predictions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol
 
-import torch
-from scipy.optimize import minimize_scalar
+import numpy as np
 
 from horse_pipeline.betting.ordering import fit_exponents, with_positions
-from horse_pipeline.features.encoding import Encoder
+from horse_pipeline.errors import UserError
 from horse_pipeline.features.tensors import RaceArrays
-from horse_pipeline.models.batch import Batches, batch_of
-from horse_pipeline.models.lightning import Curve, best_epoch, epochs_for, finish, train
-from horse_pipeline.models.losses import win_loss
-from horse_pipeline.models.metrics import measure
-from horse_pipeline.models.networks.base import build_network
+from horse_pipeline.models.architecture import Scorer
+from horse_pipeline.models.metrics import measure_with_references
 from horse_pipeline.models.odds_forecast import OddsForecast
-from horse_pipeline.models.predictor import RACES_AT_ONCE, Predictor
-from horse_pipeline.models.training_set import TrainingSet
+from horse_pipeline.models.predictor import Predictor, log_softmax
+from horse_pipeline.models.training_set import TrainingSet, TrainingTensors
 from horse_pipeline.progress import progress
 
+if TYPE_CHECKING:
+    from pytorch_lightning.loggers import Logger
+
+Curve = list[dict[str, float]]
+"""Metrics by epoch."""
 SIGNIFICANT_GAIN = 3.3
 """In log likelihood: fitting one needless parameter gains more than this once in a hundred times."""
+
+
+class Training(Protocol):
+    """How networks and trees alike are trained."""
+
+    epochs: int
+
+    def train(self, logger: "Logger | None", on_epoch: Callable[[], None]) -> tuple[Scorer, Curve]:
+        """Learn from the races before the held-out ones, which stop the training and choose its best epoch."""
+
+    def finish(self, on_epoch: Callable[[], None]) -> Scorer:
+        """Go on for the finishing epochs, on all the races."""
+
+
+class TrainingDiverged(UserError):
+    """The weights have become infinite or undefined."""
 
 
 @dataclass(frozen=True)
 class Fit:
     predictor: Predictor
-    curves: list[Curve]
-    """One for each member."""
-    metrics: dict[str, float]
-    """The first member's best epoch, and R² and the like on the validation races while they were still held out."""
+    curve: Curve
+
+    @property
+    def best_epoch(self) -> int:
+        """Counted from 1."""
+        return 1 + min(range(len(self.curve)), key=lambda epoch: self.curve[epoch]["validation_loss"])
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        held_out = {f"held_out_{name}": value for name, value in self.predictor.held_out.items()}
+        return held_out | {"best_epoch": self.best_epoch}
 
 
-def fit(data: TrainingSet, seed: int = 0, tensors: tuple[Encoder, RaceArrays] | None = None) -> Fit:
-    architecture = data.architecture
-    encoder, races = tensors or data.encode()
-    split = data.training_race_count
-    training = batch_of(races[:split], architecture.half_life_days)
-    validation = Batches(batch_of(races[split:]), RACES_AT_ONCE)
-    seeds = [seed * 1000 + member for member in range(architecture.members)]
-    epochs = epochs_for(architecture, split)
-    predictor, curves = Predictor(architecture, encoder, [], data.last_day), []
+def fit(data: TrainingSet, seed: int = 0, logger: "Logger | None" = None) -> Fit:
+    """`logger` is given each epoch's metrics as it ends."""
+    architecture, tensors = data.architecture, data.encode()
+    training = _training(tensors, seed)
     title = f"Training {architecture.name} on {data.race_count:,} races to {data.last_day}"
-    with progress(title, len(seeds) * (epochs + architecture.finishing_epochs)) as step:
-        for member in seeds:
-            torch.manual_seed(member)
-            network = build_network(architecture, encoder)
-            network.prepare(training)
-            batches = Batches(training, architecture.batch_races, member)
-            curves.append(train(network, architecture, batches, validation, epochs, step))
-            predictor.networks.append(network)
-        scores = _calibrate(predictor, data, races[split:])
+    with progress(title, training.epochs + architecture.finishing_epochs) as step:
+        scorer, curve = training.train(logger, step)
+        predictor = Predictor(architecture, tensors.encoder, scorer, data.last_day)
+        held_out = tensors.races[data.training_race_count :]
+        _require_finite(predictor, held_out)
+        _calibrate(predictor, tensors, held_out)
         if architecture.finishing_epochs:
-            everything = batch_of(races, architecture.half_life_days)
-            for member, network in zip(seeds, predictor.networks, strict=True):
-                finish(network, architecture, Batches(everything, architecture.batch_races, member), step)
-    held_out = {f"held_out_{name}": value for name, value in scores.items()}
-    return Fit(predictor, curves, held_out | {"best_epoch": best_epoch(curves[0])})
+            predictor.scorer = training.finish(step)
+            _require_finite(predictor, held_out)
+    return Fit(predictor, curve)
 
 
-def _calibrate(predictor: Predictor, data: TrainingSet, races: RaceArrays) -> dict[str, float]:
+def _training(data: TrainingTensors, seed: int) -> Training:
+    if data.architecture.network.startswith("trees:"):
+        from horse_pipeline.models.networks.trees import TreeTraining
+
+        return TreeTraining(data, seed)
+    from horse_pipeline.models.lightning import NetworkTraining
+
+    return NetworkTraining(data, seed)
+
+
+def _require_finite(predictor: Predictor, races: RaceArrays) -> None:
+    with np.errstate(all="ignore"):
+        if not np.isfinite(predictor.outputs(races)[:, races.mask]).all():
+            name = predictor.name
+            raise TrainingDiverged(f"The training of `{name}` diverged. Set `{name}.learning_rate` lower.")
+
+
+def _calibrate(predictor: Predictor, data: TrainingTensors, held_out: RaceArrays) -> None:
     if predictor.architecture.is_rescaled:
-        scores = predictor.outputs(races)[..., 0].mean(0).double()
-        predictor.sharpness = _sharpness(scores, torch.from_numpy(races.place))
-    runners = predictor.score(data.validation_rows)
+        predictor.sharpness = _sharpness(predictor.outputs(held_out)[..., 0].mean(0, np.float64), held_out)
+    runners = predictor.with_scores(data.validation_rows, held_out)
+    predictor.held_out = measure_with_references(runners)
     predictor.exponents = tuple(fit_exponents(runners))
     if not predictor.architecture.sees_odds:
         predictor.odds_forecast = OddsForecast.fit(with_positions(runners, list(predictor.exponents)))
-    return measure(runners)
 
 
-def _sharpness(scores: torch.Tensor, place: torch.Tensor) -> float:
+def _sharpness(scores: np.ndarray, races: RaceArrays) -> float:
     """The best scale for the scores. A few hundred races measure it loosely, so it stays 1 unless they reject that."""
+    from scipy.optimize import minimize_scalar
+
+    has_won = races.place == 1
+    share = (has_won / has_won.sum(1, keepdims=True))[has_won]
 
     def loss(doublings: float) -> float:
-        return win_loss(scores * 2**doublings, place).sum().item()
+        return -share @ log_softmax(scores * 2**doublings, races.mask)[has_won]
 
     best = minimize_scalar(loss, bounds=(-8, 8), method="bounded")
     return float(2**best.x) if loss(0) - best.fun > SIGNIFICANT_GAIN else 1.0

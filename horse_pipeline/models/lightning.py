@@ -1,44 +1,46 @@
-"""The one Lightning wrapper, and the loop that trains any network with it."""
+"""The one Lightning wrapper, and the loop that trains any ensemble of networks with it."""
 
-import copy
 import logging
 import math
+import tempfile
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import pytorch_lightning as lightning
 import torch
+from pytorch_lightning.callbacks import EarlyStopping, ModelCheckpoint
+from pytorch_lightning.loggers import Logger
 from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
-from horse_pipeline.models.architecture import Architecture
-from horse_pipeline.models.batch import Batch, Batches
+from horse_pipeline.models.architecture import Architecture, Scorer
+from horse_pipeline.models.batch import Batch, Batches, batch_of
 from horse_pipeline.models.losses import ABSENT
-from horse_pipeline.models.networks.base import Network
+from horse_pipeline.models.networks.base import Ensemble, NetworkList
+from horse_pipeline.models.networks.field import FieldNetwork
+from horse_pipeline.models.networks.field_ensemble import FieldEnsemble
+from horse_pipeline.models.training_set import TrainingTensors
 
 logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
 warnings.filterwarnings("ignore", module="pytorch_lightning")
 
-Curve = list[dict[str, float]]
-"""Metrics by epoch."""
 FINISHING_RATE = 0.3
 """The share of the learning rate that the finishing epochs use."""
-
-
-def best_epoch(curve: Curve) -> int:
-    """Counted from 1."""
-    return 1 + min(range(len(curve)), key=lambda epoch: curve[epoch]["validation_loss"])
+VALIDATION_BATCH_RACES = 256
 
 
 class RaceModule(lightning.LightningModule):
-    """Trains a network on its own loss, and remembers the weights of the best validation epoch."""
+    """Trains an ensemble on its own loss, and logs each epoch's mean loss and top-pick accuracy."""
 
-    def __init__(self, network: Network, architecture: Architecture, rate: float, on_epoch: Callable[[], None]) -> None:
+    def __init__(
+        self, ensemble: Ensemble, architecture: Architecture, rate: float, on_epoch: Callable[[], None]
+    ) -> None:
         super().__init__()
-        self.network, self.architecture, self.rate, self.on_epoch = network, architecture, rate, on_epoch
-        self.curve: Curve = []
-        self.best: dict[str, Tensor] = {}
+        self.ensemble, self.architecture, self.rate, self.on_epoch = ensemble, architecture, rate, on_epoch
+        self.curve: list[dict[str, float]] = []
         self._by_race: dict[str, list[Tensor]] = defaultdict(list)
 
     def training_step(self, batch: Batch) -> Tensor:
@@ -48,25 +50,20 @@ class RaceModule(lightning.LightningModule):
         self._losses(batch, "validation")
 
     def _losses(self, batch: Batch, stage: str) -> Tensor:
-        outputs, losses = self.network.lesson(batch)
-        pick = outputs.detach()[..., 0].masked_fill(~batch.inputs.mask, ABSENT).argmax(1, keepdim=True)
-        self._by_race[f"{stage}_loss"].append(losses.detach())
-        self._by_race[f"{stage}_accuracy"].append((batch.labels.place.gather(1, pick) == 1).float())
-        return losses
+        outputs, losses = self.ensemble.step(batch)
+        pick = outputs.detach()[..., 0].sum(0).masked_fill(~batch.inputs.mask, ABSENT).argmax(1, keepdim=True)
+        self._by_race[f"{stage}_loss"].append(losses.detach().mean(0))
+        self._by_race[f"{stage}_accuracy"].append(batch.labels.place.gather(1, pick) == 1)
+        return losses.sum(0)
 
     def on_train_epoch_end(self) -> None:
-        metrics = {name: torch.cat(values).mean().item() for name, values in self._by_race.items()}
+        self.curve.append({name: torch.cat(values).float().mean().item() for name, values in self._by_race.items()})
         self._by_race.clear()
-        self.curve.append(metrics)
-        if "validation_loss" in metrics:
-            since_best = len(self.curve) - best_epoch(self.curve)
-            if since_best == 0:
-                self.best = copy.deepcopy(self.network.state_dict())
-            self.trainer.should_stop = since_best >= self.architecture.patience
+        self.log_dict(self.curve[-1] | {"step": len(self.curve)})  # Lightning plots against "step" if it is logged
         self.on_epoch()
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        parameters, decay = self.network.parameters(), self.architecture.weight_decay
+        parameters, decay = self.ensemble.parameters(), self.architecture.weight_decay
         optimiser = (
             torch.optim.SGD(parameters, self.rate, momentum=0.9, weight_decay=decay, fused=True)
             if self.architecture.optimiser == "sgd"
@@ -79,40 +76,65 @@ class RaceModule(lightning.LightningModule):
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
 
-def epochs_for(architecture: Architecture, races: int) -> int:
-    return max(architecture.epochs, math.ceil(architecture.least_steps / math.ceil(races / architecture.batch_races)))
+class NetworkTraining:
+    """The two stages of training an ensemble. See `fitting.Training`."""
+
+    def __init__(self, data: TrainingTensors, seed: int) -> None:
+        self.architecture, self.races, self.seed = data.architecture, data.races, seed
+        self.training = batch_of(data.races[: data.training_race_count], self.architecture.half_life_days)
+        self.validation = batch_of(data.races[data.training_race_count :])
+        batches = math.ceil(data.training_race_count / self.architecture.batch_races)
+        self.epochs = max(self.architecture.epochs, math.ceil(self.architecture.least_steps / batches))
+        torch.manual_seed(seed)
+        kind = self.architecture.network_class()
+        self.ensemble = (
+            FieldEnsemble(kind(data.encoder, self.architecture.members, **self.architecture.options), seed)
+            if issubclass(kind, FieldNetwork)
+            else NetworkList(self.architecture, data.encoder, self.training)
+        )
+
+    def train(self, logger: Logger | None, on_epoch: Callable[[], None]) -> tuple[Scorer, list[dict[str, float]]]:
+        module = RaceModule(self.ensemble, self.architecture, self.architecture.learning_rate, on_epoch)
+        with tempfile.TemporaryDirectory() as folder, _one_thread():
+            best = ModelCheckpoint(folder, monitor="validation_loss", save_weights_only=True)
+            stopping = EarlyStopping("validation_loss", patience=self.architecture.patience)
+            trainer = _trainer(self.epochs, logger=logger or False, callbacks=[best, stopping])
+            batches = Batches(self.training, self.architecture.batch_races, self.seed)
+            trainer.fit(module, batches, Batches(self.validation, VALIDATION_BATCH_RACES))
+            module.load_state_dict(torch.load(best.best_model_path, weights_only=True)["state_dict"])
+        return self.ensemble.scorer(), module.curve
+
+    def finish(self, on_epoch: Callable[[], None]) -> Scorer:
+        rate = self.architecture.learning_rate * FINISHING_RATE
+        module = RaceModule(self.ensemble.train(), self.architecture, rate, on_epoch)
+        everything = batch_of(self.races, self.architecture.half_life_days)
+        with _one_thread():
+            trainer = _trainer(self.architecture.finishing_epochs, logger=False, enable_checkpointing=False)
+            trainer.fit(module, Batches(everything, self.architecture.batch_races, self.seed))
+        return self.ensemble.scorer()
 
 
-def train(
-    network: Network,
-    architecture: Architecture,
-    training: Iterable[Batch],
-    validation: Batches,
-    epochs: int,
-    on_epoch: Callable[[], None],
-) -> Curve:
-    """Train with early stopping, and leave the network as it was at its best epoch."""
-    module = RaceModule(network, architecture, architecture.learning_rate, on_epoch)
-    _trainer(epochs).fit(module, training, validation)
-    network.load_state_dict(module.best)
-    network.cpu().eval()
-    return module.curve
-
-
-def finish(network: Network, architecture: Architecture, races: Batches, on_epoch: Callable[[], None]) -> None:
-    module = RaceModule(network.train(), architecture, architecture.learning_rate * FINISHING_RATE, on_epoch)
-    _trainer(architecture.finishing_epochs).fit(module, races)
-    network.cpu().eval()
-
-
-def _trainer(epochs: int) -> lightning.Trainer:
+def _trainer(epochs: int, **options: Any) -> lightning.Trainer:
     return lightning.Trainer(
         accelerator="cuda" if torch.cuda.is_available() else "cpu",
         devices=1,
         max_epochs=epochs,
-        logger=False,
-        enable_checkpointing=False,
         enable_progress_bar=False,
         enable_model_summary=False,
         num_sanity_val_steps=0,
+        **options,
     )
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """These networks are too small to gain from a second thread, and on a busy machine threads wait for each other.
+
+    The number of threads also changes how sums are rounded, and so the model that a seed gives.
+    """
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

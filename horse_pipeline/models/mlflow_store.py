@@ -1,17 +1,28 @@
-"""Where MLflow keeps runs and models: SQLite in the home, or a tracking server."""
+"""Where MLflow keeps runs and models: SQLite in the home, or a tracking server.
+
+MLflow takes seconds to import, so only the functions that return its objects import it.
+"""
 
 import logging
 import os
 import sqlite3
-from contextlib import closing
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote, urlparse
+from urllib.request import url2pathname
 
-from horse_pipeline.files import replacing, write_text
+from horse_pipeline.errors import UserError
+from horse_pipeline.files import replacing
 from horse_pipeline.home import Home
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
+EXPERIMENT = "horse-pipeline"
 SERVER_VARIABLE = "HORSE_PIPELINE_MLFLOW"
 PORT_VARIABLE = "HORSE_PIPELINE_MLFLOW_PORT"
 ABSOLUTE_PATHS = {
@@ -20,14 +31,19 @@ ABSOLUTE_PATHS = {
     "logged_models": "artifact_location",
     "model_versions": "storage_location",
 }
+BUSY_TIMEOUT_S = 60
 
 
 def server_url() -> str | None:
     return os.environ.get(SERVER_VARIABLE) or None
 
 
+def database_path(home: Home) -> Path:
+    return home.mlflow / "mlflow.db"
+
+
 def tracking_uri(home: Home) -> str:
-    return server_url() or f"sqlite:///{home.mlflow / 'mlflow.db'}"
+    return server_url() or f"sqlite:///{database_path(home)}"
 
 
 def artifact_root(home: Home) -> str:
@@ -35,7 +51,16 @@ def artifact_root(home: Home) -> str:
 
 
 def ui_url() -> str:
-    return server_url() or f"http://127.0.0.1:{os.environ.get(PORT_VARIABLE, 5000)}"
+    return (server_url() or f"http://127.0.0.1:{os.environ.get(PORT_VARIABLE, 5000)}").rstrip("/")
+
+
+def run_url(home: Home, run_id: str) -> str:
+    return f"{ui_url()}/#/experiments/{connect(home).get_run(run_id).info.experiment_id}/runs/{run_id}"
+
+
+def runs_page(home: Home) -> str:
+    """What to put after the UI's address, to open it on the table of backtests and trainings."""
+    return f"/#/experiments/{experiment_id(home)}/runs"
 
 
 def connect(home: Home) -> "MlflowClient":
@@ -46,29 +71,91 @@ def connect(home: Home) -> "MlflowClient":
     mlflow.config.set_registry_uri(tracking_uri(home))
     mlflow.set_tracking_uri(tracking_uri(home))
     if not server_url():
-        with home.lock("mlflow"):
-            _create(home)
-            _follow_move(home)
+        _create(home)
+        with opened(home):
+            _check_once(home, database_path(home).stat().st_ino)
     return mlflow.MlflowClient()
+
+
+def experiment_id(home: Home, name: str = EXPERIMENT) -> str:
+    """Of the experiment of that name, which is created if it is missing."""
+    client = connect(home)
+    with home.lock("mlflow"):
+        found = client.get_experiment_by_name(name)
+        if found and found.lifecycle_stage == "active":
+            return found.experiment_id
+        if found:  # A deleted experiment keeps its name. Restoring it would bring back the runs that the user deleted.
+            client.restore_experiment(found.experiment_id)
+            client.rename_experiment(found.experiment_id, f"{name} (deleted, {found.experiment_id})")
+            client.delete_experiment(found.experiment_id)
+        location = None if server_url() else f"{artifact_root(home)}/{quote(name)}"
+        return client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
+
+
+@contextmanager
+def opened(home: Home) -> Iterator[sqlite3.Connection]:
+    """The home's existing MLflow database, with its paths pointing into this home."""
+    with _reporting_damage(home), closing(sqlite3.connect(database_path(home), BUSY_TIMEOUT_S)) as database:
+        _follow_move(home, database)
+        yield database
+
+
+@contextmanager
+def artifacts_at(uri: str) -> Iterator[Path]:
+    """A folder with the files of an artifact location: its own, or a temporary copy from the tracking server."""
+    if not server_url():
+        yield Path(url2pathname(urlparse(uri).path))
+        return
+    import mlflow
+
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(mlflow.artifacts.download_artifacts(uri, dst_path=folder))
 
 
 def _create(home: Home) -> None:
     """MLflow builds its database in many steps and cannot resume them, so it is built aside."""
     from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 
-    if not (home.mlflow / "mlflow.db").exists():
-        with replacing(home.mlflow / "mlflow.db") as draft:
-            SqlAlchemyStore(f"sqlite:///{draft}", artifact_root(home)).engine.dispose()
+    with home.lock("mlflow"):
+        if not database_path(home).exists():
+            with replacing(database_path(home)) as draft:
+                SqlAlchemyStore(f"sqlite:///{draft}", artifact_root(home)).engine.dispose()
 
 
-def _follow_move(home: Home) -> None:
-    """MLflow stores absolute paths, which would tie a moved or copied home to its old place."""
-    note, new = home.mlflow / "artifact-root.txt", artifact_root(home)
-    old = note.read_text(encoding="utf-8") if note.exists() else ""
+def _follow_move(home: Home, database: sqlite3.Connection) -> None:
+    """MLflow stores absolute paths, which would tie a moved or copied home to its old place.
+
+    The built-in experiment 0, whose files are in `ROOT/0`, tells which root the database holds.
+    """
+    (location,) = database.execute("select artifact_location from experiments where experiment_id = 0").fetchone()
+    old, new = location.removesuffix("0"), f"{artifact_root(home)}/"
     if old == new:
         return
-    if old:
-        with closing(sqlite3.connect(home.mlflow / "mlflow.db")) as database, database:
+    with database:
+        database.execute("begin immediate")
+        if database.execute("select 1 from experiments where artifact_location = ?", [location]).fetchone():
             for table, column in ABSOLUTE_PATHS.items():
-                database.execute(f"update {table} set {column} = replace({column}, ?, ?)", (f"{old}/", f"{new}/"))
-    write_text(note, new)
+                database.execute(f"update {table} set {column} = replace({column}, ?, ?)", (old, new))
+
+
+@cache
+def _check_once(home: Home, file_id: int) -> None:
+    """Read every page, so that damage is reported here and not as a traceback from deep inside MLflow."""
+    with opened(home) as database:
+        if (verdict := database.execute("pragma quick_check(1)").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(verdict.splitlines()[-1])
+
+
+@contextmanager
+def _reporting_damage(home: Home) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.DatabaseError as error:
+        path = database_path(home)
+        if isinstance(error, sqlite3.OperationalError) and "no such table" not in str(error):
+            raise UserError(f"Cannot use MLflow's database {path}: {error}.") from error
+        raise UserError(
+            f"MLflow's database {path} is damaged ({error}). Stop `horse-pipeline ui` if it is running. Then restore "
+            "the file from a backup, or rename it and use `horse-pipeline run`, which trains the models again. The "
+            "file holds only the record of trainings: your history, forecasts and bets are not in it."
+        ) from error

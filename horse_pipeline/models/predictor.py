@@ -1,42 +1,54 @@
-"""A trained model, whole: encoder, networks and calibration. It is stored as JSON and plain weights, with no pickle."""
+"""A trained model, whole: encoder, ensemble and calibration. It is stored as JSON and plain arrays, with no pickle."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field, replace
 from datetime import date
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
+from zipfile import BadZipFile
 
 import numpy as np
 import polars as pl
-import torch
 
 from horse_pipeline.betting.ordering import with_positions
 from horse_pipeline.errors import UserError
-from horse_pipeline.features.encoding import Encoder
-from horse_pipeline.features.odds import CHANCE
+from horse_pipeline.features.encoding import Encoder, group_of
+from horse_pipeline.features.odds import CHANCE, ODDS
 from horse_pipeline.features.tensors import RaceArrays
 from horse_pipeline.models import odds_forecast
-from horse_pipeline.models.architecture import Architecture
-from horse_pipeline.models.batch import Inputs, inputs_of
-from horse_pipeline.models.losses import log_chances
-from horse_pipeline.models.networks.base import Network, build_network
+from horse_pipeline.models.architecture import Architecture, Scorer
 from horse_pipeline.models.odds_forecast import OddsForecast
+from horse_pipeline.models.staleness import feature_version
 from horse_pipeline.warehouse.schema import RUNNER_KEY
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RACES_AT_ONCE = 256
+EMPTY_SLOT = -1e4
+
+
+class ModelUnavailable(UserError):
+    """A stored model is missing, damaged or stale, and has to be trained again."""
+
+
+def log_softmax(scores: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """(R, N) log probabilities within each race."""
+    scores = np.where(mask, scores, -np.inf)
+    scores = scores - scores.max(1, keepdims=True)
+    return np.where(mask, scores - np.log(np.exp(scores).sum(1, keepdims=True)), EMPTY_SLOT)
 
 
 @dataclass
 class Predictor:
     architecture: Architecture
     encoder: Encoder
-    networks: list[Network]
+    scorer: Scorer
     trained_through: date
     sharpness: float = 1.0
     """Multiplies the first head to give log probabilities."""
     exponents: tuple[float, ...] = (1.0,)
     odds_forecast: OddsForecast | None = None
+    held_out: dict[str, float] = field(default_factory=dict)
+    """How it did on its latest races, before it learnt from them: see `metrics.measure_with_references`."""
     version: str = ""
     """The MLflow run that made it."""
 
@@ -48,20 +60,25 @@ class Predictor:
     def ratings(self) -> tuple[str, ...]:
         return self.architecture.ratings
 
-    def outputs(self, races: RaceArrays) -> torch.Tensor:
-        """(members, R, N, H)"""
-        chunks = [Inputs(*chunk) for chunk in zip(*(t.split(RACES_AT_ONCE) for t in inputs_of(races)), strict=True)]
-        with torch.no_grad():
-            return torch.stack([torch.cat([network(chunk) for chunk in chunks]) for network in self.networks])
+    @property
+    def networks(self) -> list[Any]:
+        """The torch modules of a model whose network is a `Network`."""
+        return self.scorer.members  # type: ignore[attr-defined]
 
-    def log_chances(self, outputs: torch.Tensor, races: RaceArrays) -> np.ndarray:
+    def outputs(self, races: RaceArrays) -> np.ndarray:
+        """(members, R, N, H)"""
+        chunks = (races[start : start + RACES_AT_ONCE] for start in range(0, len(races), RACES_AT_ONCE))
+        widened = (replace(chunk, numbers=chunk.numbers.astype(np.float32, copy=False)) for chunk in chunks)
+        return np.concatenate([self.scorer.outputs(chunk) for chunk in widened], axis=1)
+
+    def log_chances(self, outputs: np.ndarray, races: RaceArrays) -> np.ndarray:
         """(R, N) log win probabilities, from `outputs`."""
-        scores = outputs[..., 0].mean(0).double() * self.sharpness
-        return log_chances(scores, torch.from_numpy(races.mask)).numpy()
+        return log_softmax(outputs[..., 0].mean(0, np.float64) * self.sharpness, races.mask)
 
     def usable(self, features: pl.DataFrame) -> pl.DataFrame:
         """The races that this model can price, in key order. One that reads odds needs every runner's."""
-        if missing := [name for name in self.encoder.columns if name not in features and not name.startswith("odds.")]:
+        built = set(features.columns)
+        if missing := [name for name in self.encoder.columns if name not in built and group_of(name) != ODDS]:
             raise UserError(f"The model {self.name} reads {missing[0]}, which is not built. Retrain it with `run`.")
         features = features.sort(RUNNER_KEY)
         return features.filter(CHANCE.is_not_null()) if self.architecture.sees_odds else features
@@ -69,15 +86,20 @@ class Predictor:
     def score(self, features: pl.DataFrame) -> pl.DataFrame:
         """The usable rows with `win_probability`, `votes` and each `head_i`."""
         features = self.usable(features)
-        races = RaceArrays.of(features, self.encoder)
+        return self.with_scores(features, RaceArrays.of(features, self.encoder))
+
+    def with_scores(self, runners: pl.DataFrame, races: RaceArrays) -> pl.DataFrame:
+        """`score`, for rows that are already encoded as `races`."""
         outputs = self.outputs(races)
-        scores = np.where(races.mask, outputs[..., 0].numpy(), -np.inf)
+        scores = np.where(races.mask, outputs[..., 0], -np.inf)
         votes = (scores.argmax(2)[..., None] == np.arange(scores.shape[2])).mean(0)
-        heads = outputs.mean(0).numpy()[races.mask]
-        return features.with_columns(
-            *(pl.Series(f"head_{i}", head) for i, head in enumerate(heads.T)),
-            win_probability=np.exp(self.log_chances(outputs, races))[races.mask],
-            votes=votes[races.mask],
+        heads = outputs.mean(0)[races.mask]
+        return runners.hstack(
+            [
+                *(pl.Series(f"head_{i}", head) for i, head in enumerate(heads.T)),
+                pl.Series("win_probability", np.exp(self.log_chances(outputs, races))[races.mask]),
+                pl.Series("votes", votes[races.mask]),
+            ]
         )
 
     def predict(self, features: pl.DataFrame) -> pl.DataFrame:
@@ -100,53 +122,50 @@ class Predictor:
     def save(self, folder: Path) -> None:
         description = {
             "format_version": FORMAT_VERSION,
+            "feature_version": feature_version(self.architecture),
             "architecture": asdict(self.architecture),
             "encoder": asdict(self.encoder),
             "trained_through": self.trained_through.isoformat(),
             "sharpness": self.sharpness,
             "exponents": self.exponents,
             "odds_forecast": self.odds_forecast and asdict(self.odds_forecast),
+            "held_out": self.held_out,
             "version": self.version,
         }
         (folder / "model.json").write_text(json.dumps(description), encoding="utf-8")
-        torch.save([network.state_dict() for network in self.networks], folder / "weights.pt")
+        np.savez(folder / "weights.npz", allow_pickle=False, **self.scorer.weights)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        """Raises `ModelUnavailable`, and never gives a model whose features have changed since it was trained."""
+        try:
+            return cls._read(folder)
+        except (OSError, EOFError, BadZipFile, ValueError, LookupError, TypeError) as error:
+            raise ModelUnavailable("The model's files are missing or damaged. `run` trains it again.") from error
+
+    @classmethod
+    def _read(cls, folder: Path) -> Self:
         saved = json.loads((folder / "model.json").read_text(encoding="utf-8"))
         if saved["format_version"] > FORMAT_VERSION:
             raise UserError(f"The model in {folder} was made by a newer horse-pipeline. Upgrade to use it.")
-        settings = saved["architecture"]
-        architecture = Architecture(**settings | {k: tuple(v) for k, v in settings.items() if isinstance(v, list)})
-        encoder = Encoder(**saved["encoder"])
-        networks = []
-        for weights in torch.load(folder / "weights.pt", weights_only=True):
-            networks.append(build_network(architecture, encoder).eval())
-            networks[-1].load_state_dict(weights)
+        architecture, encoder = Architecture.from_json(saved["architecture"]), Encoder(**saved["encoder"])
+        if saved["format_version"] < FORMAT_VERSION or saved["feature_version"] != feature_version(architecture):
+            raise ModelUnavailable("The model was trained on features that have since changed. `run` trains it again.")
+        with (folder / "weights.npz").open("rb") as file:
+            weights = dict(np.load(file))
         return cls(
             architecture,
             encoder,
-            networks,
+            architecture.network_class().restore(architecture, encoder, weights),
             date.fromisoformat(saved["trained_through"]),
             saved["sharpness"],
             tuple(saved["exponents"]),
             saved["odds_forecast"] and OddsForecast(**saved["odds_forecast"]),
+            saved["held_out"],
             saved["version"],
         )
 
 
-def _load_pyfunc(path: str) -> "_PandasPredictor":
-    """MLflow's entry point, behind `mlflow.pyfunc.load_model`."""
-    return _PandasPredictor(Predictor.load(Path(path)))
-
-
-@dataclass
-class _PandasPredictor:
-    predictor: Predictor
-
-    def predict(self, model_input: object) -> object:
-        features = pl.DataFrame(model_input).with_columns(pl.col("date").cast(pl.Date))  # type: ignore[arg-type]
-        return self.predictor.predict(features).to_pandas()
-
-    def get_raw_model(self) -> Predictor:
-        return self.predictor
+def _load_pyfunc(path: str) -> None:
+    """Models of format 1 name this function as their MLflow loader. Loading one says that it must be retrained."""
+    Predictor.load(Path(path))

@@ -18,19 +18,19 @@ def rows(numbers, names):
 def test_unseen_rare_and_missing_categories_share_one_code():
     names = ["b"] * LEAST_COUNT + ["a"] * LEAST_COUNT + ["rare"]
     encoder = Encoder.fit(rows(range(len(names)), names), ["g"])
-    _, codes = encoder.encode(rows([0] * 5, ["a", "b", "rare", "new", None]))
+    codes = encoder.codes(rows([0] * 5, ["a", "b", "rare", "new", None]))
     assert codes[:, 0].tolist() == [1, 2, UNSEEN, UNSEEN, UNSEEN]
 
 
 def test_later_rows_are_scaled_by_the_training_rows():
     encoder = Encoder.fit(rows([1, 3], ["a"] * 2), ["g.x"])
-    assert encoder.encode(rows([5, None, 1000], ["a"] * 3))[0][:, 0].tolist() == [3, 0, 5]
+    assert encoder.numbers(rows([5, None, 1000], ["a"] * 3))[:, 0].tolist() == [3, 0, 5]
 
 
 @given(st.lists(st.integers(-1000, 1000), min_size=2, max_size=20, unique=True))
 def test_training_numbers_become_z_scores(numbers):
     training = rows(numbers, ["a"] * len(numbers))
-    scores = Encoder.fit(training, ["g.x"]).encode(training)[0]
+    scores = Encoder.fit(training, ["g.x"]).numbers(training)
     assert (scores.mean(), scores.std()) == pytest.approx((0, 1), abs=1e-3)
 
 
@@ -45,5 +45,5 @@ def test_tensors_hold_each_runner_once_in_its_race(simulated_features):
     races = RaceArrays.of(simulated_features, encoder)
     sizes = simulated_features.group_by("date", "race_no", maintain_order=True).len()["len"]
     assert races.mask.sum(1).tolist() == sizes.to_list()
-    np.testing.assert_array_equal(races.numbers[races.mask], encoder.encode(simulated_features)[0])
+    np.testing.assert_array_equal(races.numbers[races.mask], encoder.numbers(simulated_features))
     assert np.isnan(races.place[~races.mask]).all()

@@ -10,11 +10,8 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.features.tensors import RaceArrays
-from horse_pipeline.models.batch import batch_of
 from horse_pipeline.models.explanation import importance, reasons
 from horse_pipeline.models.fitting import fit
-from horse_pipeline.models.lightning import best_epoch
 from horse_pipeline.models.losses import win_loss
 from horse_pipeline.models.metrics import measure
 from horse_pipeline.models.predictor import FORMAT_VERSION, Predictor
@@ -76,10 +73,10 @@ def test_the_same_seed_gives_the_same_model_and_another_seed_another(form, train
 def test_training_stops_early_and_keeps_the_best_epoch(training):
     settings = {"epochs": 60, "patience": 2, "members": 1, "finishing_epochs": 0, "is_annealed": False}
     result = fit(replace(training, architecture=replace(QUICK_FORM, learning_rate=0.03, **settings)))
-    assert len(result.curves[0]) == best_epoch(result.curves[0]) + 2 < 60
-    held_out = batch_of(RaceArrays.of(training.validation_rows, result.predictor.encoder))
-    loss = result.predictor.networks[0].lesson(held_out)[1].mean().item()
-    assert loss == pytest.approx(min(epoch["validation_loss"] for epoch in result.curves[0]), abs=1e-4)
+    assert len(result.curve) == result.best_epoch + 2 < 60
+    architecture = replace(result.predictor.architecture, epochs=result.best_epoch)
+    stopped_there = fit(replace(training, architecture=architecture)).predictor
+    assert_frame_equal(*(model.predict(training.validation_rows) for model in (result.predictor, stopped_there)))
     assert training.rows["date"][0] < training.validation_from <= training.last_day < TEST_FROM
 
 

@@ -16,11 +16,12 @@ from horse_pipeline.features.table import build_features
 from horse_pipeline.features.tensors import RaceArrays
 from horse_pipeline.home import Home
 from horse_pipeline.models import papers
-from horse_pipeline.models.batch import Inputs, batch_of
+from horse_pipeline.models.batch import NetworkInputs, batch_of
 from horse_pipeline.models.catalogue import architecture_named
 from horse_pipeline.models.metrics import measure
+from horse_pipeline.models.model_store import load_model
 from horse_pipeline.models.networks.base import build_network
-from horse_pipeline.models.tracking import load_model, trained
+from horse_pipeline.models.tracking import trained
 from horse_pipeline.models.training_set import TrainingSet
 from horse_pipeline.warehouse.schema import RACE_KEY
 
@@ -83,7 +84,7 @@ def test_it_learns_a_planted_signal_and_reloads_from_mlflow_to_the_same_predicti
     model, later = trained(shared_home, data), races.filter(pl.col("date") >= split)
     scored = model.predictor.score(later)
     assert measure(scored)["r2"] > 0.3
-    assert load_model(model.model_uri).predict(later).equals(model.predictor.predict(later))
+    assert load_model(shared_home, model.model_uri).predict(later).equals(model.predictor.predict(later))
     if "regression" in architecture.name or architecture is papers.TIME_DECODER:
         assert (scored["head_1"] - scored["finish_time_s"]).abs().mean() < 0.35
 
@@ -95,7 +96,7 @@ def test_a_field_of_any_size_is_scored_the_same_in_any_order_and_beside_any_othe
     order = torch.randperm(size, generator=torch.Generator().manual_seed(seed))
     with torch.no_grad():
         padded = network(batch.inputs)[0, :size]
-        alone = network(Inputs(*(tensor[:1, order] for tensor in batch.inputs)))[0]
+        alone = network(NetworkInputs(*(tensor[:1, order] for tensor in batch.inputs)))[0]
     assert padded[:, 0].std() > 0
     torch.testing.assert_close(alone, padded[order], atol=1e-5, rtol=1e-5)
 
@@ -105,7 +106,7 @@ def test_empty_slots_and_a_horse_with_no_time_leave_the_loss_and_its_gradient_fi
     stopped = pl.col("horse_no") == 2
     races = planted([3, 16]).with_columns(pl.when(~stopped).then(pl.col("finish_time_s", "place")).name.keep())
     network, batch = untrained(architecture, races)
-    _, losses = network.train().lesson(batch)
+    _, losses = network.train().step(batch)
     losses.sum().backward()
     assert losses.shape == (2,) and (losses > 0).all()
     assert all(weight.grad.isfinite().all() for weight in network.parameters())
@@ -115,7 +116,7 @@ def test_empty_slots_and_a_horse_with_no_time_leave_the_loss_and_its_gradient_fi
 def test_the_pointer_writes_every_runner_once_and_its_favourite_first(sizes):
     network, batch = untrained(papers.POINTER, planted(sizes))
     with torch.no_grad():
-        outputs, (taught, _) = network(batch.inputs), network.lesson(batch)
+        outputs, (taught, _) = network(batch.inputs), network.step(batch)
     torch.testing.assert_close(taught[..., 0], outputs[..., 0])  # first place is scored before any label is shown
     for race, size in zip(outputs, sizes, strict=True):
         score, written = race[:size].T

@@ -1,68 +1,88 @@
-import shutil
 from dataclasses import replace
+from datetime import date
 
 import mlflow
 import numpy as np
 import polars as pl
 import pytest
-from polars.testing import assert_frame_equal
 
-from horse_pipeline.errors import UserError
-from horse_pipeline.home import Home
-from horse_pipeline.models import live, mlflow_store, tensor_store, tracking
+from horse_pipeline.models import backtest_runs, mlflow_store, tracking
+from horse_pipeline.models.fitting import TrainingDiverged
+from horse_pipeline.models.metrics import measure
+from horse_pipeline.models.training_set import TrainingTensors
+from horse_pipeline.warehouse.schema import RUNNER_KEY
 from horse_pipeline_tests.models.conftest import TEST_FROM
 from horse_pipeline_tests.quick import QUICK_FORM
 
 
-def test_a_training_is_one_run_that_holds_its_settings_curves_and_model(home, training, later, form):
-    tensor_store.put(home, training)
-    model = tracking.trained(home, training)
-    assert list(home.work.rglob("*.npz")) == []
-    tracking.log_test_metrics(home, model.predictor, model.predictor.score(later))
-    client, run_id = mlflow_store.connect(home), model.run.info.run_id
-    logged = client.get_run(run_id).data
-    expected = {"architecture": "form", "rating_system": "ability+elo_mmr", "data_version": training.version}
-    assert expected.items() <= logged.params.items()
-    assert "jockey" in logged.params["features"]
-    assert {"test_r2", "test_log_loss", "test_accuracy"} <= set(logged.metrics)
+def backtest(home, training, rows):
+    """The ids of the parent and of its one child."""
+    parent = backtest_runs.open_backtest(home, QUICK_FORM, TEST_FROM, rows["date"].max(), 0, "data")
+    model = tracking.trained(home, training, parent=parent)
+    results = rows.select(*RUNNER_KEY, "horse_no", "place", "win_odds")
+    backtest_runs.log_backtest(home, parent, model.predictor.predict(rows).join(results, on=RUNNER_KEY), {"r2_gain": 1})
+    return parent, tracking.child_run(home, parent, model.predictor.version).info.run_id
+
+
+def test_a_training_is_one_run_that_holds_its_settings_curves_and_model(stocked, training, later, form, tmp_path):
+    training.encode().save(tmp_path / "tensors")
+    model = tracking.trained(stocked, TrainingTensors.load(tmp_path / "tensors"))
+    client, run_id = mlflow_store.connect(stocked), model.run.info.run_id
+    expected = {"architecture": "form", "width": "16", "data_version": training.version}
+    assert expected.items() <= model.run.data.params.items()
     assert [point.step for point in client.get_metric_history(run_id, "validation_loss")] == [1, 2, 3]
-    loaded = mlflow.pyfunc.load_model(model.model_uri).predict(later.to_pandas())
-    np.testing.assert_allclose(loaded["win_probability"], form.predict(later)["win_probability"])
+    loaded = mlflow.pyfunc.load_model(model.model_uri)
+    assert "career.starts" in loaded.metadata.signature.inputs.input_names()
+    priced = loaded.predict(later.to_pandas())["win_probability"]
+    np.testing.assert_allclose(priced, form.predict(later)["win_probability"], rtol=1e-5)
 
-    assert tracking.trained(home, training).run.info.run_id == run_id
-    corrected = replace(training, rows=training.rows.with_columns(pl.col("draw.stall").reverse()))
-    assert tracking.finished_run(home, corrected, 0) is None
-    assert tracking.finished_run(home, training, 1) is None
+    assert tracking.trained(stocked, training).run.info.run_id == run_id
+    corrected = replace(training, rows=training.rows.with_columns(pl.col("career.starts").reverse()))
+    assert tracking.finished_run(stocked, corrected, 0) is None
+    assert tracking.finished_run(stocked, training, 1) is None
 
-
-def test_only_a_sound_model_becomes_champion_and_it_moves_with_its_home(home, simulated_features, later, tmp_path):
-    with pytest.raises(UserError, match="horse-pipeline run"):
-        live.live_model(home, "form")
-    first = live.renew(home, simulated_features.filter(pl.col("date") < TEST_FROM), QUICK_FORM)
-    assert live.live_model(home, "form").version == first.model.run.info.run_id
-
-    is_recent = pl.col("date") >= TEST_FROM
-    upside_down = simulated_features.with_columns(pl.when(is_recent).then(pl.col("place").reverse()).otherwise("place"))
-    assert live.renew(home, upside_down, QUICK_FORM).objection
-    assert live.live_model(home, "form").version == first.model.run.info.run_id
-
-    second = live.renew(home, simulated_features, QUICK_FORM)
-    moved = Home.at(shutil.move(home.root, tmp_path / "moved"))
-    assert_frame_equal(live.live_model(moved, "form").predict(later), second.model.predictor.predict(later))
+    early = later.filter(pl.col("date") < later["date"].median())
+    for rows in (later, early, early):
+        tracking.log_test_metrics(stocked, model.predictor, model.predictor.score(rows))
+    (retest,) = tracking.runs_with(stocked, model.run.info.experiment_id, {tracking.PARENT: run_id})
+    for run, rows in ((client.get_run(run_id), later), (retest, early)):
+        assert run.data.metrics["test_r2"] == pytest.approx(measure(form.score(rows))["r2"])
 
 
-def test_a_challenger_is_measured_against_the_market_on_its_own_races():
-    champion = {"held_out_r2": 0.17, "held_out_market_r2": 0.19, "held_out_races": 800}
-    hard_months = champion | {"held_out_r2": 0.13, "held_out_market_r2": 0.15}
-    assert live.objection(hard_months, {"r2": 0.14}, champion, sees_odds=False) is None
-    assert "below the champion" in live.objection(
-        champion | {"held_out_r2": 0.13}, {"r2": 0.14}, champion, sees_odds=False
-    )
+def test_each_backtest_is_a_parent_run_whose_figures_never_change(stocked, training, later, form, tmp_path):
+    client, early = mlflow_store.connect(stocked), later.filter(pl.col("date") < later["date"].median())
+    whole, part = backtest(stocked, training, later), backtest(stocked, training, early)
+    assert backtest(stocked, training, later) == whole
+    assert len({*whole, *part}) == 4
+    for ids, rows in ((whole, later), (part, early)):
+        for run_id in ids:
+            (logged,) = client.get_metric_history(run_id, "test_r2")
+            assert logged.value == pytest.approx(measure(form.score(rows))["r2"])
+        assert len(client.get_metric_history(ids[1], "validation_loss")) == 3
+    parent = client.get_run(whole[0])
+    assert parent.info.status == "FINISHED"
+    assert parent.info.run_name == f"form, {'+'.join(QUICK_FORM.ratings)}, {TEST_FROM} to {later['date'].max()}"
+    assert parent.data.metrics["test_r2_low"] < parent.data.metrics["test_r2"] < parent.data.metrics["test_r2_high"]
+    assert parent.data.metrics["r2_gain"] == 1
+    uris = {client.get_run(child).data.tags["model_uri"] for _, child in (whole, part)}
+    assert len(uris) == 1
+
+    page = tmp_path / "backtest.html"
+    for text in ("first", "second"):
+        page.write_text(text, encoding="utf-8")
+        backtest_runs.attach_report(stocked, whole[0], page)
+    assert mlflow.artifacts.load_text(f"{parent.info.artifact_uri}/backtest.html") == "first"
+
+    assert tracking.is_available(stocked, *uris, parent=part[0])
+    client.delete_run(part[0])
+    assert not tracking.is_available(stocked, *uris, parent=part[0])
+    assert backtest(stocked, training, early)[0] != part[0]
 
 
-def test_a_blend_that_is_worse_than_its_odds_is_not_promoted():
-    champion = {"held_out_r2": 0.195, "held_out_market_r2": 0.19, "held_out_races": 800}
-    assert live.objection(champion | {"held_out_r2": 0.19}, {"r2": 0.2}, champion, sees_odds=True) is None
-    assert "odds that it reads" in live.objection(
-        champion | {"held_out_r2": 0.18}, {"r2": 0.2}, champion, sees_odds=True
-    )
+def test_a_training_that_diverges_fails_its_run_and_its_parent_and_says_what_to_change(stocked, training):
+    wild = replace(QUICK_FORM, learning_rate=1e30)
+    parent = backtest_runs.open_backtest(stocked, wild, TEST_FROM, date(2018, 1, 1), 0, "data")
+    with pytest.raises(TrainingDiverged, match=r"form\.learning_rate"):
+        tracking.trained(stocked, replace(training, architecture=wild), parent=parent)
+    (child,) = tracking.runs_with(stocked, mlflow_store.experiment_id(stocked), {tracking.PARENT: parent})
+    assert child.info.status == mlflow_store.connect(stocked).get_run(parent).info.status == "FAILED"

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from horse_pipeline.features.encoding import UNSEEN, Encoder
-from horse_pipeline.models.batch import Inputs
+from horse_pipeline.models.batch import NetworkInputs
 
 IDENTITY = ("names.horse_id", "names.sire", "names.dam", "names.dam_sire")
 ANONYMOUS_SHARE = 0.9
@@ -25,7 +25,7 @@ class FeatureEmbedding(nn.Module):
         self.offsets = nn.Buffer(sizes.cumsum(0) - sizes, persistent=False)
         self.is_identity = nn.Buffer(is_among(encoder.vocabularies, IDENTITY), persistent=False)
 
-    def forward(self, inputs: Inputs) -> Tensor:
+    def forward(self, inputs: NetworkInputs) -> Tensor:
         """(R, N, F, W)"""
         codes = inputs.categories
         if self.training:

@@ -1,130 +1,145 @@
-"""The networks behind `form` and `blend`. They score a whole field of any size, in any order."""
+"""The networks behind `form` and `blend`. They score a whole field of any size, in any order.
 
-import torch
-from torch import Tensor, nn
+All the members of an ensemble are computed at once. Shapes: M members, R races, N slots, F features, W hidden units
+and H heads. The losses are in `field_ensemble`, since only training needs torch.
+"""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
 
 from horse_pipeline.features.encoding import Encoder, group_of
 from horse_pipeline.features.odds import ODDS
-from horse_pipeline.models.batch import Batch, Inputs
-from horse_pipeline.models.losses import centre, centred_loss, order_loss, soft_loss
-from horse_pipeline.models.networks.base import Network
+from horse_pipeline.features.tensors import RaceArrays
+from horse_pipeline.models.architecture import Architecture
+from horse_pipeline.models.networks.arrays import Array, Ops
 
-PLACES_LEARNED = 5
-MARGIN_A_POINT = 0.17
-"""How far the margin moves for one unit of log probability."""
+Weights = Mapping[str, Array]
 
 
-class FieldNetwork(Network):
-    """Reads each runner against the mean of its field."""
+class FieldNetwork:
+    """Reads each runner against the mean of its field, through one gated hidden block."""
 
-    def __init__(self, encoder: Encoder, features: int, heads: int, width: int, dropout: float) -> None:
-        super().__init__()
-        self.own = nn.Linear(features, width + heads)  # the extra outputs go straight to the heads
-        self.field = nn.Linear(features, width, bias=False)
-        self.embeddings = nn.ModuleList(nn.Embedding(size, width) for size in encoder.vocabulary_sizes)
-        self.block = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GLU(), nn.Linear(width, width))
-        self.heads = nn.Linear(width, heads)
-        self.dropout = dropout
+    heads: int
+
+    def __init__(self, encoder: Encoder, members: int, width: int, dropout: float) -> None:
+        self.members, self.width, self.dropout = members, width, dropout
         self.columns = {name: (column, scale[1]) for column, (name, scale) in enumerate(encoder.scales.items())}
-        nn.init.zeros_(self.own.weight[width:])
-        for weight in self.embeddings.parameters():
-            nn.init.normal_(weight, std=0.02)
+        sizes = np.array(encoder.vocabulary_sizes, np.int64)
+        self.codes = int(sizes.sum())
+        self.constants = {
+            "first_codes": sizes.cumsum() - sizes,
+            "is_read": np.array([group_of(name) != ODDS for name in encoder.scales], np.float32)[:, None],
+        }
+        self.weights: dict[str, np.ndarray] = {}
 
-    def forward(self, inputs: Inputs) -> Tensor:
-        mean = inputs.numbers.sum(1, keepdim=True) / inputs.mask.sum(1)[:, None, None]  # (R, 1, F)
-        hidden, direct = self.own(inputs.numbers - mean).split(self.field.out_features, -1)  # (R, N, W), (R, N, H)
-        hidden = hidden + self.field(mean)
-        for column, embedding in enumerate(self.embeddings):
-            hidden = hidden + embedding(inputs.categories[..., column])
-        hidden = nn.functional.silu(hidden)
-        # One mask for the whole race, or the noise would swamp the differences between its runners.
-        hidden = hidden * nn.functional.dropout(torch.ones_like(hidden[:, :1]), self.dropout, self.training)
-        return self.heads(hidden + self.block(hidden)) + direct
+    @classmethod
+    def restore(cls, architecture: Architecture, encoder: Encoder, weights: dict[str, np.ndarray]) -> Self:
+        network = cls(encoder, architecture.members, **architecture.options)
+        network.weights = weights
+        return network
 
-    def unscaled(self, inputs: Inputs, name: str) -> Tensor:
+    def outputs(self, races: RaceArrays) -> np.ndarray:
+        return self.forward(self.weights | self.constants, races, Ops())
+
+    def initial_weights(self, random: np.random.Generator) -> dict[str, np.ndarray]:
+        def uniform(fan_in: int, *shape: int) -> np.ndarray:
+            return random.uniform(-1, 1, shape) / max(fan_in, 1) ** 0.5
+
+        members, width, features = self.members, self.width, len(self.columns)
+        return {
+            "own": uniform(features, features, members * width),
+            "field": uniform(features, features, members * width),
+            "bias": uniform(features, members * width),
+            "embeddings": random.normal(0, 0.02, (self.codes, members * width)),
+            "value": uniform(width, members, width, width),
+            "value_bias": uniform(width, members, 1, width),
+            "gate": uniform(width, members, width, width),
+            "gate_bias": uniform(width, members, 1, width),
+            "hidden_heads": uniform(width, members, width, self.heads),
+            "gated_heads": uniform(3 * width, members, width, self.heads),
+            "linear_heads": np.zeros((features, self.heads)),
+        }
+
+    def forward(self, w: Weights, inputs: Any, ops: Ops) -> Array:
+        """(M, R, N, H). `inputs` has `numbers`, `categories` and `mask`. The race's own odds are never read here."""
+        races, slots = inputs.mask.shape
+        mean = inputs.numbers.sum(1)[:, None] / ops.floats(inputs.mask).sum(1)[:, None, None]  # (R, 1, F)
+        own, linear = w["own"] * w["is_read"], w["linear_heads"] * w["is_read"]
+        numbers = inputs.numbers.reshape(races * slots, -1)
+        # (numbers - mean) @ own, with the subtraction moved to the mean's far smaller product.
+        hidden = (numbers @ own).reshape(races, slots, -1) + (mean @ (w["field"] * w["is_read"] - own) + w["bias"])
+        if self.codes:
+            hidden = hidden + ops.sum_rows(w["embeddings"], inputs.categories + w["first_codes"])
+        hidden = ops.race_dropout(ops.silu(hidden), self.dropout)
+        hidden = hidden.reshape(races * slots, self.members, self.width).swapaxes(0, 1)  # (M, R * N, W)
+        normal = ops.layer_norm(hidden)
+        gated = (normal @ w["value"] + w["value_bias"]) * ops.sigmoid(normal @ w["gate"] + w["gate_bias"])
+        heads = hidden @ w["hidden_heads"] + gated @ w["gated_heads"] + numbers @ linear
+        return heads.reshape(self.members, races, slots, self.heads) - mean @ linear
+
+    def unscaled(self, inputs: Any, name: str, ops: Ops) -> Array:
         """(R, N) a feature in its own units, centred on its race; 0 if the model does not read it."""
-        column, deviation = self.columns.get(name, (0, 0.0))
-        return centre(inputs.numbers[..., column], inputs.mask) * deviation
-
-
-class PlacesLoss(nn.Module):
-    """The likelihood of the first places. Each counts `decay` times the one before, and learns its own exponent."""
-
-    def __init__(self, decay: float) -> None:
-        super().__init__()
-        self.decay = decay
-        self.log_exponents = nn.Parameter(torch.zeros(PLACES_LEARNED - 1))
-
-    def forward(self, scores: Tensor, place: Tensor) -> Tensor:
-        exponents = nn.functional.pad(5 * self.log_exponents, (1, 0)).exp()
-        return order_loss(scores, place, exponents, self.decay ** torch.arange(PLACES_LEARNED, device=scores.device))
-
-
-def margin_loss(scores: Tensor, margin: Tensor) -> Tensor:
-    return 3 * centred_loss(MARGIN_A_POINT * scores, margin, delta=1)
+        if name not in self.columns:
+            return 0 * ops.floats(inputs.mask)
+        column, deviation = self.columns[name]
+        return _centred(inputs.numbers[..., column], inputs, ops) * deviation
 
 
 class FormNetwork(FieldNetwork):
     """Heads for the result, the market's price and the margin, which correct the ability filter's own forecasts.
 
-    The race's odds are a label here, never an input.
+    The race's odds are a label here, never an input. They are `market_share` of what the first head learns from.
     """
 
-    def __init__(self, encoder: Encoder, width: int = 96, dropout: float = 0.2, market_share: float = 0.6) -> None:
-        super().__init__(encoder, len(encoder.scales), 3, width, dropout)
-        self.places_loss = PlacesLoss(0.8)
+    heads = 3
+
+    def __init__(
+        self, encoder: Encoder, members: int, width: int = 32, dropout: float = 0.1, market_share: float = 0.5
+    ) -> None:
+        super().__init__(encoder, members, width, dropout)
         self.market_share = market_share
 
-    def forward(self, inputs: Inputs) -> Tensor:
-        result, price = (self.unscaled(inputs, f"ability.{name}") for name in ("expected", "expected_price"))
-        return super().forward(inputs) + torch.stack([result, price, result], -1)
-
-    def loss(self, outputs: Tensor, batch: Batch) -> Tensor:
-        score, price, margin = outputs.unbind(-1)
-        mask, labels = batch.inputs.mask, batch.labels
-        return (
-            (1 - self.market_share) * self.places_loss(score, labels.place) / 2
-            + self.market_share * soft_loss(score, mask, labels.market)
-            + soft_loss(price, mask, labels.market)
-            + 4 * centred_loss(price, labels.market.log(), delta=0.25)
-            + margin_loss(margin, labels.margin)
-        )
+    def forward(self, w: Weights, inputs: Any, ops: Ops) -> Array:
+        result, price = (self.unscaled(inputs, f"ability.{name}", ops) for name in ("expected", "expected_price"))
+        return super().forward(w, inputs, ops) + ops.stack([result, price, result])
 
 
 class BlendNetwork(FieldNetwork):
     """Starts from the market's probabilities, and corrects them twice.
 
     The plain correction has four weights, which the races pin down. The rich one reads every feature and fits some
-    noise, so only the share `trust` of it reaches the first head. The other heads are for training.
+    noise, so only the share `trust` of it reaches the first head. The other heads are for training. A runner's first
+    head is a quadratic in its own centred log market probability, and depends on the odds in no other way.
     """
 
-    blind: Tensor
+    heads = 2
 
-    def __init__(self, encoder: Encoder, width: int = 64, dropout: float = 0.2, trust: float = 0.45) -> None:
-        blind = [column for column, name in enumerate(encoder.scales) if group_of(name) != ODDS]
-        super().__init__(encoder, len(blind), 2, width, dropout)
-        self.register_buffer("blind", torch.tensor(blind), persistent=False)
-        self.plain = nn.Parameter(torch.zeros(4, 2))
-        self.doubt = nn.Parameter(torch.zeros(len(blind)))
-        self.plain_loss, self.rich_loss = PlacesLoss(0.5), PlacesLoss(0.8)
+    def __init__(
+        self, encoder: Encoder, members: int, width: int = 32, dropout: float = 0.2, trust: float = 0.45
+    ) -> None:
+        super().__init__(encoder, members, width, dropout)
         self.trust = trust
 
-    def forward(self, inputs: Inputs) -> Tensor:
-        market, numbers = self.unscaled(inputs, f"{ODDS}.log_chance"), inputs.numbers.index_select(-1, self.blind)
-        correction, price = super().forward(inputs._replace(numbers=numbers)).unbind(-1)
-        drift = centre(price.detach(), inputs.mask) - market  # how much longer the odds are than form would make them
-        value = self.unscaled(inputs, "ability.expected") - market
-        terms = torch.stack([market / 2, market**2 / 8, drift, value], -1)
-        plain, margin = (market[..., None] + 3 * terms @ self.plain).unbind(-1)
-        rich = 0.3 * correction + 0.05 * (numbers @ self.doubt) * drift
-        return torch.stack([plain + self.trust * rich, price, plain, plain.detach() + rich, margin + rich], -1)
+    def initial_weights(self, random: np.random.Generator) -> dict[str, np.ndarray]:
+        return super().initial_weights(random) | {
+            "plain": np.zeros((4, 2)),
+            "drift_slopes": np.zeros((len(self.columns), 1)),
+        }
 
-    def loss(self, outputs: Tensor, batch: Batch) -> Tensor:
-        _, price, plain, rich, margin = outputs.unbind(-1)
-        labels = batch.labels
-        return (
-            self.plain_loss(plain, labels.place)
-            + self.rich_loss(rich, labels.place) / 2
-            + soft_loss(price, batch.inputs.mask, labels.market)
-            + margin_loss(margin, labels.margin)
-        )
+    def forward(self, w: Weights, inputs: Any, ops: Ops) -> Array:
+        market, heads = self.unscaled(inputs, f"{ODDS}.log_chance", ops), super().forward(w, inputs, ops)
+        correction, price = heads[..., 0], heads[..., 1]
+        drift = _centred(ops.detach(price), inputs, ops) - market  # how much longer the odds are than form implies
+        value = self.unscaled(inputs, "ability.expected", ops) - market
+        corrected = market[..., None] + 3 * ops.stack([market / 2, market**2 / 8, drift, value]) @ w["plain"]
+        plain, margin = corrected[..., 0], corrected[..., 1]
+        rich = 0.3 * correction + 0.05 * (inputs.numbers @ (w["drift_slopes"] * w["is_read"]))[..., 0] * drift
+        return ops.stack([plain + self.trust * rich, price, plain, ops.detach(plain) + rich, margin + rich])
+
+
+def _centred(values: Array, inputs: Any, ops: Ops) -> Array:
+    """(..., R, N) values less their race's mean, and 0 in empty slots."""
+    present = ops.floats(inputs.mask)
+    return (values - ((values * present).sum(-1) / present.sum(-1))[..., None]) * present

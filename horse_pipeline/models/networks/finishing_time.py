@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from horse_pipeline.errors import UserError
 from horse_pipeline.features.encoding import Encoder
-from horse_pipeline.models.batch import Batch, Inputs
+from horse_pipeline.models.batch import Batch, NetworkInputs
 from horse_pipeline.models.networks.base import Network
 from horse_pipeline.models.networks.embedding import FeatureEmbedding, is_among
 
@@ -33,7 +33,7 @@ class Clock(nn.Module):
         self.par.copy_(torch.linalg.pinv(terms.double()) @ time_s.double())
         self.deviation_s.copy_((time_s - terms @ self.par).std().clamp(min=0.01))
 
-    def forward(self, slowness: Tensor, inputs: Inputs) -> Tensor:
+    def forward(self, slowness: Tensor, inputs: NetworkInputs) -> Tensor:
         """(R, N, 2) the score, and the time in seconds."""
         return torch.stack([-slowness, self._terms(inputs) @ self.par + self.deviation_s * slowness], -1)
 
@@ -44,8 +44,8 @@ class Clock(nn.Module):
         errors = (outputs[..., 0] + slowness.nan_to_num().clamp(-WORST_DEVIATIONS, WORST_DEVIATIONS)) * is_timed
         return errors.square().sum(1) / is_timed.sum(1).clamp(min=1)
 
-    def _terms(self, inputs: Inputs) -> Tensor:
-        distance = (inputs.numbers * self.is_distance).sum(-1)
+    def _terms(self, inputs: NetworkInputs) -> Tensor:
+        distance = inputs.numbers[..., self.is_distance].float().sum(-1)
         return torch.stack([torch.ones_like(distance), distance], -1)
 
 
@@ -66,15 +66,17 @@ class Slowness(nn.Module):
             if isinstance(layer, nn.Linear):
                 nn.init.normal_(layer.weight, std=INITIAL_DEVIATION)
 
-    def forward(self, inputs: Inputs) -> Tensor:
+    def forward(self, inputs: NetworkInputs) -> Tensor:
         """(R, N). Empty slots are taken out first, or they would count in the batch's statistics."""
-        runners = Inputs(*(tensor[inputs.mask] for tensor in inputs))
+        runners = NetworkInputs(*(tensor[inputs.mask] for tensor in inputs))
         slowness = self.layers(self.embedding(runners).flatten(1))[:, 0]
         return slowness.new_zeros(inputs.mask.shape).masked_scatter(inputs.mask, slowness)
 
 
 class Regression(Network):
     """Heads: the score, and the finishing time in seconds."""
+
+    takes_options_of = Slowness
 
     def __init__(self, encoder: Encoder, **options: Any) -> None:
         super().__init__()
@@ -83,7 +85,7 @@ class Regression(Network):
     def prepare(self, training: Batch) -> None:
         self.clock.fit(training)
 
-    def forward(self, inputs: Inputs) -> Tensor:
+    def forward(self, inputs: NetworkInputs) -> Tensor:
         return self.clock(self.slowness(inputs), inputs)
 
     def loss(self, outputs: Tensor, batch: Batch) -> Tensor:
@@ -93,12 +95,14 @@ class Regression(Network):
 class RankNetwork(Network):
     """Learns, for each pair in a race, how likely the one is to beat the other."""
 
+    takes_options_of = Slowness
+
     def __init__(self, encoder: Encoder, softness_s: float = 0.2, **options: Any) -> None:
         """A pair's target is the logistic function of its time difference over `softness_s`."""
         super().__init__()
         self.slowness, self.softness_s = Slowness(encoder, **options), softness_s
 
-    def forward(self, inputs: Inputs) -> Tensor:
+    def forward(self, inputs: NetworkInputs) -> Tensor:
         return -self.slowness(inputs)[..., None]
 
     def loss(self, outputs: Tensor, batch: Batch) -> Tensor:

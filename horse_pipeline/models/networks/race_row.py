@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from horse_pipeline.features.encoding import Encoder
-from horse_pipeline.models.batch import Inputs
+from horse_pipeline.models.batch import NetworkInputs
 from horse_pipeline.models.networks.base import Network
 from horse_pipeline.models.networks.embedding import FeatureEmbedding, is_among
 
@@ -27,7 +27,7 @@ class RaceRow(Network):
         self.traits = nn.Buffer((~is_condition).nonzero()[:, 0], persistent=False)
         self.length = len(self.conditions) + SEATS * len(self.traits)
 
-    def values(self, inputs: Inputs) -> Tensor:
+    def values(self, inputs: NetworkInputs) -> Tensor:
         """(R, N, F, W) what stands in the row for each feature."""
         raise NotImplementedError
 
@@ -35,7 +35,7 @@ class RaceRow(Network):
         """(R, SEATS) scores, from a row (R, length, W) and which of its entries (R, length) are not empty seats."""
         raise NotImplementedError
 
-    def forward(self, inputs: Inputs) -> Tensor:
+    def forward(self, inputs: NetworkInputs) -> Tensor:
         values, mask = self.values(inputs), inputs.mask
         seat = self._seats(inputs)
         rows = int(seat.max()) // SEATS + 1
@@ -48,8 +48,8 @@ class RaceRow(Network):
         scores = self.classify(row, nn.functional.pad(is_taken, (len(self.conditions), 0), value=True))
         return scores.reshape(len(mask), -1).gather(1, seat)[..., None]
 
-    def _seats(self, inputs: Inputs) -> Tensor:
-        """(R, N). Training draws them by lot: there are too few races to teach each seat the same lesson afresh."""
+    def _seats(self, inputs: NetworkInputs) -> Tensor:
+        """(R, N). Training draws them by lot: there are too few races to teach each seat afresh."""
         races, slots = inputs.mask.shape
         if self.training:
             return torch.rand(races, max(slots, SEATS), device=inputs.mask.device).argsort(1)[:, :slots]
@@ -77,7 +77,7 @@ class Perceptron(RaceRow):
             self.layers.extend([linear, nn.ReLU(), nn.Dropout(dropout if depth >= 2 else 0)])
         self.layers.append(nn.Linear(widths[-1], SEATS))
 
-    def values(self, inputs: Inputs) -> Tensor:
+    def values(self, inputs: NetworkInputs) -> Tensor:
         return CODE_GAIN * self.embedding(inputs)
 
     def classify(self, row: Tensor, is_present: Tensor) -> Tensor:
@@ -110,7 +110,7 @@ class Transformer(RaceRow):
             *(nn.Linear(head_width, head_width), nn.ReLU(), nn.Linear(head_width, 1)),
         )
 
-    def values(self, inputs: Inputs) -> Tensor:
+    def values(self, inputs: NetworkInputs) -> Tensor:
         return self.embedding(inputs) + self.kinds
 
     def classify(self, row: Tensor, is_present: Tensor) -> Tensor:

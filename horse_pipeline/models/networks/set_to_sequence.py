@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from horse_pipeline.features.encoding import Encoder
-from horse_pipeline.models.batch import Batch, Inputs
+from horse_pipeline.models.batch import Batch, NetworkInputs
 from horse_pipeline.models.losses import ABSENT, log_chances
 from horse_pipeline.models.networks.base import Network
 from horse_pipeline.models.networks.embedding import FeatureEmbedding
@@ -27,7 +27,7 @@ class SetReader(nn.Module):
         self.process = nn.LSTMCell(width, width)
         self.width, self.steps = width, steps
 
-    def forward(self, inputs: Inputs) -> tuple[Tensor, State]:
+    def forward(self, inputs: NetworkInputs) -> tuple[Tensor, State]:
         """The memories (R, N, W), and the LSTM's last state."""
         memories = self.read(self.embedding(inputs).flatten(2))
         state = (memories.new_zeros(len(memories), self.width),) * 2
@@ -43,6 +43,8 @@ class PointerNetwork(Network):
     Heads: the score for first place, and the place at which the runner is written.
     """
 
+    takes_options_of = SetReader
+
     def __init__(self, encoder: Encoder, **options: Any) -> None:
         super().__init__()
         self.reader = SetReader(encoder, **options)
@@ -50,7 +52,7 @@ class PointerNetwork(Network):
         self.writer = nn.LSTM(width, width, batch_first=True)
         self.key, self.pointer = nn.Linear(width, width), nn.Linear(width, 1, bias=False)
 
-    def forward(self, inputs: Inputs) -> Tensor:
+    def forward(self, inputs: NetworkInputs) -> Tensor:
         memories, (hidden, cell) = self.reader(inputs)
         keys, state = self.key(memories), (hidden[None], cell[None])
         last, is_left = torch.zeros_like(memories[:, :1]), inputs.mask
@@ -64,7 +66,7 @@ class PointerNetwork(Network):
             written += place * is_picked
         return torch.stack([scores[0], written], -1)
 
-    def lesson(self, batch: Batch) -> tuple[Tensor, Tensor]:
+    def step(self, batch: Batch) -> tuple[Tensor, Tensor]:
         """The log loss of each true place, given the true places before it."""
         memories, (hidden, cell) = self.reader(batch.inputs)
         place, order = batch.labels.place.nan_to_num(torch.inf).sort(1)
@@ -82,6 +84,8 @@ class PointerNetwork(Network):
 class TimeDecoder(Network):
     """Writes each runner's time by one LSTM step from the field's state. Heads: the score, and the time in seconds."""
 
+    takes_options_of = SetReader
+
     def __init__(self, encoder: Encoder, **options: Any) -> None:
         super().__init__()
         self.reader, self.clock = SetReader(encoder, **options), Clock(encoder)
@@ -91,7 +95,7 @@ class TimeDecoder(Network):
     def prepare(self, training: Batch) -> None:
         self.clock.fit(training)
 
-    def forward(self, inputs: Inputs) -> Tensor:
+    def forward(self, inputs: NetworkInputs) -> Tensor:
         memories, state = self.reader(inputs)
         slots = memories.shape[1]
         hidden, _ = self.writer(memories.flatten(0, 1), tuple(part.repeat_interleave(slots, 0) for part in state))
