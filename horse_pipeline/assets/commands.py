@@ -11,7 +11,7 @@ from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
 from horse_pipeline.models.mlflow_store import server_url
 from horse_pipeline.models.plan import Experiment
-from horse_pipeline.orchestration.outputs import read_output, whole_output
+from horse_pipeline.orchestration.outputs import RUN_LOCK, read_output, whole_output
 from horse_pipeline.progress import say
 from horse_pipeline.seasons import season_of, season_start
 from horse_pipeline.versions import code_version, fingerprint
@@ -33,7 +33,7 @@ def run_pipeline(
 ) -> pl.DataFrame:
     """What `horse-pipeline run` does. Returns the backtest's main figures."""
     experiment = Experiment.of(models, ratings, test_from, test_to, seed, settings, tuned)
-    with home.lock("run"):
+    with home.lock(RUN_LOCK):
         inputs = fingerprint(experiment, experiment.architectures(home), data_version(home), _assets_version())
         if _is_unchanged(home, inputs):
             say("Nothing has changed since the last run.")
@@ -68,7 +68,7 @@ def fresh_features(home: Home) -> pl.DataFrame:
     """The asset `features`, built first if it is out of date."""
     from horse_pipeline.assets.registry import update_features
 
-    with home.lock("run"):
+    with home.lock(RUN_LOCK):
         update_features(home)
         return read_output(home, "features")
 

@@ -5,6 +5,7 @@ import polars as pl
 from horse_pipeline import cache
 from horse_pipeline.assets.checks import covers_whole_fields, is_out_of_sample, probabilities_sum_to_one
 from horse_pipeline.home import Home
+from horse_pipeline.models import mlflow_store
 from horse_pipeline.models.plan import Experiment
 from horse_pipeline.orchestration.pipeline_asset import Built, pipeline_asset
 from horse_pipeline.progress import say
@@ -29,7 +30,8 @@ def trained_models(home: Home, training_tensors: pl.DataFrame) -> Built:
     from horse_pipeline.models.steps import train_models
 
     models = train_models(home, training_tensors)
-    return Built(models)
+    own = models.filter(is_reference=False)["model", "parent_run_id"]
+    return Built(models, metadata={f"{model} in MLflow": mlflow_store.run_url(home, run) for model, run in own.rows()})
 
 
 @pipeline_asset(

@@ -12,8 +12,8 @@ from horse_pipeline.home import Home
 from horse_pipeline.orchestration.instance import execute
 from horse_pipeline.orchestration.jobs import JOBS, SCHEDULES
 from horse_pipeline.orchestration.observation import stored_tables_sensor
-from horse_pipeline.orchestration.outputs import history_version, why_outdated
-from horse_pipeline.orchestration.resources import RUN_LOCK, ExperimentResource, HomeResource, cache_io_manager
+from horse_pipeline.orchestration.outputs import RUN_LOCK, history_version, why_outdated
+from horse_pipeline.orchestration.resources import ExperimentResource, HomeResource, cache_io_manager
 from horse_pipeline.studies.catalogue import STUDIES
 
 

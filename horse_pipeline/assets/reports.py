@@ -5,6 +5,7 @@ import polars as pl
 from horse_pipeline.assets.models import REFERENCE_PREDICTIONS
 from horse_pipeline.files import replacing
 from horse_pipeline.home import Home
+from horse_pipeline.models import mlflow_store
 from horse_pipeline.models.plan import Experiment
 from horse_pipeline.orchestration.outputs import read_output
 from horse_pipeline.orchestration.pipeline_asset import Built, pipeline_asset
@@ -29,7 +30,7 @@ def experiment_results(
 ) -> Built:
     """Each model's R² and its paired difference from the default models. They go to MLflow with the report, and the
     predictions are kept in the experiment's folder."""
-    from horse_pipeline.models import comparison
+    from horse_pipeline.models import backtest_runs, comparison
 
     own, references = (
         comparison.with_outcomes(each, history) for each in (predictions, read_output(home, REFERENCE_PREDICTIONS))
@@ -37,8 +38,19 @@ def experiment_results(
     results, folder = comparison.compare(trained_models, own, references), experiment.folder(home)
     with replacing(folder / "predictions.parquet") as draft, draft.open("wb") as file:
         predictions.write_parquet(file)
+    links = {}
+    for model, is_reference, run in (
+        trained_models["model", "is_reference", "parent_run_id"].unique(maintain_order=True).rows()
+    ):
+        if is_reference:
+            backtest_runs.log_backtest(home, run, references.filter(model=model))
+            continue
+        gain = results.filter(model=model).select(comparison.GAIN).row(0, named=True)
+        backtest_runs.log_backtest(home, run, own.filter(model=model), {k: v for k, v in gain.items() if v is not None})
+        backtest_runs.attach_report(home, run, folder / BACKTEST_PAGE)
+        links[f"{model} in MLflow"] = mlflow_store.run_url(home, run)
     outcome = " ".join(comparison.in_words(results)) or "These are the default models."
-    metadata = {"experiment": experiment.name, "outcome": outcome, "report": folder / BACKTEST_PAGE}
+    metadata = {"experiment": experiment.name, "outcome": outcome, "report": folder / BACKTEST_PAGE, **links}
     return Built(results, metadata=metadata, files=(folder / "predictions.parquet",))
 
 

@@ -32,12 +32,10 @@ def compare(models: pl.DataFrame, own: pl.DataFrame, references: pl.DataFrame) -
     for name, stored, seed in (
         models.filter(is_reference=False)["model", "architecture", "seed"].unique(maintain_order=True).rows()
     ):
-        architecture = Architecture(
-            **{k: tuple(v) if isinstance(v, list) else v for k, v in json.loads(stored).items()}
-        )
+        architecture = Architecture.from_json(json.loads(stored))
         default = BLEND if architecture.sees_odds else FORM
         scores, baseline = race_scores(own.filter(model=name)), race_scores(references.filter(model=default.name))
-        label = architecture.name + (f", seed {seed}" if seed else "")
+        label = architecture.label + (f", seed {seed}" if seed else "")
         row = {"model": name, "label": label, "races": scores.height, "r2": r2(scores).value}
         if (seed or architecture != default) and baseline.height:
             row |= {"reference": default.name, **dict(zip(GAIN, r2_gain(scores, baseline), strict=True))}

@@ -12,6 +12,7 @@ from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
 from horse_pipeline.models.architecture import Architecture
 from horse_pipeline.models.catalogue import LIVE, architecture_named
+from horse_pipeline.models.settings import configured
 from horse_pipeline.ratings.systems import system_named
 from horse_pipeline.versions import fingerprint
 
@@ -63,7 +64,7 @@ class Experiment:
         return cls.of(**stored | days)
 
     def architectures(self, home: Home) -> tuple[Architecture, ...]:
-        return self._named_architectures()
+        return configured(home, self._named_architectures(), self.settings, self.tuned)
 
     @property
     def is_default(self) -> bool:

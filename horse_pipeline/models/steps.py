@@ -5,7 +5,6 @@ An experiment is compared with the default models on its own test races, so thos
 """
 
 import json
-import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from datetime import date
@@ -16,10 +15,12 @@ import polars as pl
 
 from horse_pipeline import cache
 from horse_pipeline.home import Home
-from horse_pipeline.models import explanation, live, mlflow_store, tracking
+from horse_pipeline.models import backtest_runs, explanation, live, tensor_store, tracking
 from horse_pipeline.models.architecture import Architecture
 from horse_pipeline.models.catalogue import LIVE
+from horse_pipeline.models.model_store import load_model
 from horse_pipeline.models.plan import Experiment
+from horse_pipeline.models.settings import rerated
 from horse_pipeline.models.tensor_store import cached_features
 from horse_pipeline.models.training_set import TrainingSet
 from horse_pipeline.models.walk_forward import Period, out_of_sample, periods_to_test, trainable
@@ -39,13 +40,12 @@ def store_tensors(home: Home, features: pl.DataFrame, history: History, experime
     periods = periods_to_test(features, experiment.test_from, experiment.test_to)
     chosen, rows = experiment.architectures(home), []
     for architecture, seed, is_reference in _with_references(chosen, experiment.seed):
-        own = features
+        own = rerated(features, [architecture], lambda: history)
         for period in periods:
             if architecture not in trainable([architecture, *chosen], features, period.first):
                 continue
             data = TrainingSet.before(own, period.first, architecture)
-            name, version = f"tensors/{fingerprint(architecture, period)}", data.version
-            cache.cached_file(home, name, version, partial(_save, data))
+            name, version = tensor_store.put(home, data, period.first)
             rows.append(
                 {
                     "model": architecture.name,
@@ -57,17 +57,27 @@ def store_tensors(home: Home, features: pl.DataFrame, history: History, experime
                     "validation_from": data.validation_from,
                     "file": name,
                     "version": version,
-                    "training_key": data.version,
                     "test_version": fingerprint(period.rows(own)),
                     "architecture": json.dumps(asdict(architecture)),
                 }
             )
+    tensor_store.keep_only(home, [row["file"] for row in rows], and_default=not experiment.is_default)
     return pl.DataFrame(rows)
 
 
 def train_models(home: Home, tensors: pl.DataFrame) -> pl.DataFrame:
     """The rows of `store_tensors`, each with its trained model. The seasons are trained side by side."""
-    tensors = tensors.with_columns(parent_run_id=pl.lit(""))
+    parents = {}
+    for key, seasons in tensors.group_by(MODEL, maintain_order=True):
+        first, last, version = (
+            seasons["test_from"][0],
+            seasons["test_to"][-1],
+            fingerprint(seasons["version", "test_version"]),
+        )
+        parents[key] = backtest_runs.open_backtest(
+            home, _architecture(seasons), first, last, seasons["seed"][0], version
+        )
+    tensors = tensors.with_columns(parent_run_id=pl.Series([parents[key] for key in tensors[MODEL].iter_rows()]))
     tasks = [(home, *row) for row in tensors["file", "version", "seed", "parent_run_id"].iter_rows()]
     trained = run_tasks(_train, tasks, is_light=tensors["races"].lt(LIGHT_RACES).all())
     return tensors.drop("file", "version", "validation_from").hstack(pl.DataFrame(trained))
@@ -87,7 +97,7 @@ def predict_tests(home: Home, features: pl.DataFrame, history: History, models: 
 def weigh_groups(home: Home, features: pl.DataFrame, history: History, models: pl.DataFrame) -> pl.DataFrame:
     """What each feature group is worth to the first model, on its test races."""
     tests = _tests(features, history, models.filter(~pl.col("is_reference"), pl.col("model") == pl.first("model")))
-    return explanation.importance([(_load(home, season["model_uri"]), rows) for season, rows in tests])
+    return explanation.importance([(load_model(home, season["model_uri"]), rows) for season, rows in tests])
 
 
 def renew_live_models(home: Home, features: pl.DataFrame, experiment: Experiment) -> list[dict[str, str]]:
@@ -105,40 +115,26 @@ def _with_references(chosen: Sequence[Architecture], seed: int) -> list[tuple[Ar
 
 
 def _architecture(seasons: pl.DataFrame) -> Architecture:
-    return Architecture(**json.loads(seasons["architecture"][0]))
+    return Architecture.from_json(json.loads(seasons["architecture"][0]))
 
 
 def _train(home: Home, name: str, version: str, seed: int, parent: str) -> dict[str, Any]:
-    model = tracking.trained(home, pickle.loads((home.work / name).read_bytes()), seed)
+    model = tracking.trained(home, tensor_store.load(home, name, version), seed, parent=parent)
     return {"held_out_r2": model.run.data.metrics["held_out_r2"], "model_uri": model.model_uri}
 
 
 def _renew(home: Home, architecture: Architecture) -> dict[str, str]:
     outcome = live.renew(home, cached_features(home, architecture), architecture)
     run = {"run": outcome.model.run.info.run_id, "url": outcome.model.url}
-    return {
-        "model": architecture.name,
-        "verdict": outcome.objection or "It is the champion.",
-        "objection": outcome.objection or "",
-        **run,
-    }
+    return {"model": architecture.name, "verdict": outcome.verdict, "objection": outcome.objection or "", **run}
 
 
 def _tests(features: pl.DataFrame, history: History, models: pl.DataFrame) -> Iterator[tuple[dict, pl.DataFrame]]:
     for _, seasons in models.group_by(MODEL, maintain_order=True):
-        own = features
+        own = rerated(features, [_architecture(seasons)], lambda: history)
         for season in seasons.iter_rows(named=True):
             yield season, Period(season["test_from"], season["test_to"]).rows(own)
 
 
 def _predict(home: Home, uri: str, runners: pl.DataFrame) -> pl.DataFrame:
-    return out_of_sample(_load(home, uri), runners)
-
-
-def _load(home: Home, uri: str) -> Any:
-    mlflow_store.connect(home)
-    return tracking.load_model(uri)
-
-
-def _save(data: TrainingSet, path: Any) -> None:
-    path.write_bytes(pickle.dumps(data))
+    return out_of_sample(load_model(home, uri), runners)

@@ -1,56 +1,53 @@
-"""Training tensors on disk. They are large and quick to make, so each is kept only until its model is trained."""
+"""What training reads from the cache: the features, and a file of tensors for each model and test season."""
 
-import json
-import shutil
-from dataclasses import asdict
-from pathlib import Path
+from collections.abc import Collection
+from datetime import date
 
-import numpy as np
 import polars as pl
 
 from horse_pipeline import cache
-from horse_pipeline.features.encoding import Encoder
-from horse_pipeline.features.tensors import RaceArrays
-from horse_pipeline.files import replacing
+from horse_pipeline.errors import UserError
+from horse_pipeline.features.encoding import chosen, group_of
 from horse_pipeline.home import Home
-from horse_pipeline.models.training_set import TrainingSet
+from horse_pipeline.models.architecture import Architecture
+from horse_pipeline.models.catalogue import LIVE
+from horse_pipeline.models.training_set import ALWAYS_KEPT, TrainingSet, TrainingTensors
 from horse_pipeline.versions import code_version, fingerprint
 
-ENCODING_CODE = (
-    "models/training_set.py",
-    "betting/scores.py",
-    *(f"features/{n}.py" for n in ("encoding", "odds", "tensors")),
-)
+FOLDER, FEATURES = "tensors", "features"
 
 
-def put(home: Home, data: TrainingSet) -> RaceArrays:
-    encoder, races = data.encode()
-    with replacing(_path(home, data)) as draft, draft.open("wb") as file:
-        np.savez(file, encoder=json.dumps(asdict(encoder)), **vars(races))
-    return races
+def cached_features(home: Home, architecture: Architecture | None = None) -> pl.DataFrame:
+    """The asset `features`, for a worker: with an architecture, only the columns that training it needs."""
+    features = None
+    if cache.entry(home, FEATURES):
+        with cache.frame_path(home, FEATURES).open("rb") as file:
+            names = list(pl.read_parquet_schema(file))
+        wanted = {*chosen(names, architecture.features), *ALWAYS_KEPT} if architecture else names
+        features = cache.read_frame(home, FEATURES, columns=[n for n in names if n in wanted or not group_of(n)])
+    if features is None:
+        raise UserError(f"`{FEATURES}` is not in {home.root}. Every worker needs the home, at that same path.")
+    return features
 
 
-def take(home: Home, data: TrainingSet) -> tuple[Encoder, RaceArrays] | None:
-    path = _path(home, data)
-    if not path.exists():
-        return None
-    with np.load(path) as stored:
-        arrays = dict(stored)
-    path.unlink()
-    return Encoder(**json.loads(arrays.pop("encoder").item())), RaceArrays(**arrays)
+def put(home: Home, data: TrainingSet, test_from: date) -> tuple[str, str]:
+    """Encode the races, unless they have been. Returns the cache entry's name and version."""
+    architecture = data.architecture
+    name = f"{FOLDER}/{architecture.name}-{fingerprint(architecture)}-before-{test_from}.npz"
+    version = fingerprint(data.version, code_version(TrainingSet))
+    cache.cached_file(home, name, version, lambda path: data.encode().save(path))
+    return name, version
 
 
-def clear(home: Home) -> None:
-    shutil.rmtree(home.work / "tensors", ignore_errors=True)
+def load(home: Home, name: str, version: str) -> TrainingTensors:
+    if not cache.entry(home, name, version):
+        raise UserError(f"`training_tensors` has lost {home.work / name}. Run `horse-pipeline run` to build it again.")
+    return TrainingTensors.load(home.work / name)
 
 
-def _path(home: Home, data: TrainingSet) -> Path:
-    key = fingerprint(data.version, data.architecture.features, code_version(*ENCODING_CODE))
-    return home.work / "tensors" / f"{data.architecture.name}-{data.last_day}-{key}.npz"
-
-
-FEATURES = "features"
-
-
-def cached_features(home: Home, architecture: object = None) -> pl.DataFrame:
-    return pl.read_parquet(cache.frame_path(home, FEATURES))
+def keep_only(home: Home, names: Collection[str], and_default: bool) -> None:
+    """Tensors are large, so only the latest run's are kept, beside those of the default models if `and_default`."""
+    spared = tuple(f"{FOLDER}/{each.name}-{fingerprint(each)}-" for each in LIVE if and_default)
+    for name in cache.names(home, FOLDER):
+        if name not in names and not name.startswith(spared):
+            cache.remove(home, name)

@@ -15,7 +15,7 @@ from horse_pipeline.errors import UserError
 from horse_pipeline.files import write_text
 from horse_pipeline.home import Home
 from horse_pipeline.orchestration.failures import ExplainedFailure
-from horse_pipeline.orchestration.resources import RUN_LOCK
+from horse_pipeline.orchestration.outputs import RUN_LOCK
 
 COMMAND_LINE = {"started_by": "command line"}
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}

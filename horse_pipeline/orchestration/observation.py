@@ -8,29 +8,50 @@ from filelock import Timeout
 
 from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
-from horse_pipeline.orchestration.outputs import HISTORY, history_version
-from horse_pipeline.orchestration.resources import RUN_LOCK
+from horse_pipeline.orchestration.outputs import HISTORY, HISTORY_TABLES, RUN_LOCK, history_version
 from horse_pipeline.warehouse import store
 from horse_pipeline.warehouse.tables import DECLARED, TABLES
 
 RECORDS = tuple(name for name in ("forecasts", "bets") if name in DECLARED)
 """The users' own tables that an asset reads."""
-OBSERVED = (*TABLES, HISTORY, *RECORDS)
-DATA_VERSION_TAG = "dagster/data_version"
+CRAWL = ("racing_pages", "weather_pages", "crawled_history")
+SOURCES: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(TABLES, CRAWL[-1:]),
+    HISTORY: HISTORY_TABLES,
+    **dict.fromkeys(RECORDS, ()),
+}
+"""Each observed asset, with those that it depends on."""
+DATA_VERSION, CODE_VERSION, INPUT_VERSION = (f"dagster/{name}_version" for name in ("data", "code", "input_data"))
 
 
 def version_of(home: Home, name: str) -> str:
     return history_version(home) if name == HISTORY else store.data_version(home, name)
 
 
-def record_changes(home: Home, instance: dg.DagsterInstance, names: Collection[str] = OBSERVED) -> None:
+def record_changes(home: Home, instance: dg.DagsterInstance, names: Collection[str] = SOURCES) -> None:
     """Report a materialisation of each table whose version is not the one that Dagster knows."""
-    latest = instance.get_latest_materialization_events([dg.AssetKey(name) for name in names])
+    latest = instance.get_latest_materialization_events([dg.AssetKey(name) for name in (*CRAWL, *SOURCES)])
+    known = {
+        key.to_user_string(): (event.asset_materialization.tags or {}).get(DATA_VERSION)
+        for key, event in latest.items()
+        if event
+    }
+
+    def report(name: str, version: str, how: str, provenance: dict[str, str]) -> None:
+        instance.report_runless_asset_event(
+            dg.AssetMaterialization(name, how, tags={DATA_VERSION: version, **provenance})
+        )
+        known[name] = version
+
+    # An imported home needs no crawl, and Dagster would ask for one before every run.
+    for name in CRAWL:
+        if name not in known:
+            report(name, "found", "No crawl has run in Dagster yet.", {})
     for name in names:
-        event, version = latest.get(dg.AssetKey(name)), version_of(home, name)
-        if not event or (event.asset_materialization.tags or {}).get(DATA_VERSION_TAG) != version:
-            how = "Changed outside Dagster, by an import or on race day." if event else "Found in the home."
-            instance.report_runless_asset_event(dg.AssetMaterialization(name, how, tags={DATA_VERSION_TAG: version}))
+        if known.get(name) != (version := version_of(home, name)):
+            how = "Changed outside Dagster, by an import or on race day." if name in known else "Found in the home."
+            inputs = {f"{INPUT_VERSION}/{source}": known.get(source) or "" for source in SOURCES[name]}
+            report(name, version, how, {CODE_VERSION: "observed", **inputs})
 
 
 def observe(home: Home, instance: dg.DagsterInstance) -> bool:

@@ -14,6 +14,7 @@ from horse_pipeline.versions import code_version
 from horse_pipeline.warehouse import store
 from horse_pipeline.warehouse.tables import TABLES
 
+RUN_LOCK = "run"
 HISTORY = "history"
 """The asset that stands for all of `HISTORY_TABLES`."""
 HISTORY_TABLES = tuple(name for name in TABLES if name != "odds")

@@ -16,13 +16,13 @@ from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
 from horse_pipeline.models.catalogue import ARCHITECTURES
 from horse_pipeline.models.plan import NO_RATING, Experiment
-from horse_pipeline.orchestration.outputs import HISTORY_TABLES, history_version, read_output
+from horse_pipeline.orchestration.observation import observe
+from horse_pipeline.orchestration.outputs import HISTORY_TABLES, RUN_LOCK, history_version, read_output
 from horse_pipeline.ratings.systems import SYSTEMS
 from horse_pipeline.warehouse import store
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.tables import TABLES
 
-RUN_LOCK = "run"
 LAZY = {"is_lazy": True}
 """An input's metadata, to be given a function that reads the frame."""
 
@@ -62,8 +62,10 @@ class HomeResource(dg.ConfigurableResource):
 
     @contextmanager
     def yield_for_execution(self, context: dg.InitResourceContext) -> Iterator[RunHome]:
+        home = Home.at(self.path)
+        observe(home, context.instance)
         with ExitStack() as until_end:
-            yield RunHome(Home.at(self.path), until_end)
+            yield RunHome(home, until_end)
 
 
 class CacheIOManager(dg.IOManager):

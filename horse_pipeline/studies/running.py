@@ -1,10 +1,8 @@
 """Trains and tests a study's cells, each once for each seed."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 
 import polars as pl
-import torch
 
 from horse_pipeline import cache
 from horse_pipeline.errors import UserError
@@ -56,17 +54,16 @@ def run_cell(home: Home, features: pl.DataFrame, study: Study, cell: Cell, seed:
     if window is None:
         return Outcome(pl.DataFrame(), {})
     data = TrainingSet.before(features.filter(pl.col("date") >= window.learns_from), window.first, cell.architecture)
-    with _one_thread():
-        model = trained(home, data, seed, f"study {study.name}", {"study": study.name, "cell": cell.name})
-        tested = model.predictor.usable(window.rows(features))
-        if tested.is_empty():
-            raise UserError(f"{cell.label} reads odds, and no race from {window.first} to {window.last} has them.")
-        runners = _scored(model.predictor, tested, cell.embeds).with_columns(is_test=True)
-        log_test_metrics(home, model.predictor, runners)
-        if cell.embeds:
-            runners = (
-                _scored(model.predictor, data.validation_rows, cell.embeds).with_columns(is_test=False).vstack(runners)
-            )
+    model = trained(home, data, seed, f"study {study.name}", {"study": study.name, "cell": cell.name})
+    tested = model.predictor.usable(window.rows(features))
+    if tested.is_empty():
+        raise UserError(f"{cell.label} reads odds, and no race from {window.first} to {window.last} has them.")
+    runners = _scored(model.predictor, tested, cell.embeds).with_columns(is_test=True)
+    log_test_metrics(home, model.predictor, runners)
+    if cell.embeds:
+        runners = (
+            _scored(model.predictor, data.validation_rows, cell.embeds).with_columns(is_test=False).vstack(runners)
+        )
     facts = {
         "curve": _curve(home, model),
         "best_epoch": model.run.data.metrics["best_epoch"],
@@ -75,17 +72,6 @@ def run_cell(home: Home, features: pl.DataFrame, study: Study, cell: Cell, seed:
         "is_stated_window": own == study.window,
     }
     return Outcome(runners, facts)
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """The number of threads changes how sums are rounded, and a cell must not depend on the worker that it meets."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 def _scored(predictor: Predictor, rows: pl.DataFrame, embeds: Sequence[str]) -> pl.DataFrame:
