@@ -23,6 +23,23 @@ TYPICAL_RATING = {
 }
 
 
+BATCH = ["date", "venue", "trial_no"]
+"""The key of a batch of barrier trials."""
+TOP_ABOVE_TYPICAL = 9
+"""Rating points from a class's typical runner to its upper limit."""
+
+TROUBLES = {
+    "wide": r"(three|four|five|[345])[ -](wide|off|deep)|wide (throughout|trip|all)|(caught|trapped|raced|posted) wide",
+    "no_cover": r"(no|without) cover",
+    "blocked": r"block|held up for|no (clear )?r(oom|un)\b|short of room|on heels|disappointed for|not (fully )?tested",
+    "checked": r"check|hamper|crowd|interfer|bump|squeez",
+    "slow_start": r"slow(ly)? (start|away|to begin|out|into)|missed (the )?(start|break)|dwelt|awkward|sluggish",
+    "eased": r"eased (down|up|final|last|after|in |over|near|late|[0-9])",
+    "vet": r"\bbled|\blame|blood|mucus|heart irreg|irregular heart|roarer|injur",
+}
+"""What a comment on running may report, as patterns in lower case."""
+
+
 def class_level(unknown: float | None) -> pl.Expr:
     """The typical official rating in a race's class."""
     return pl.col("race_class").replace_strict(TYPICAL_RATING, default=unknown, return_dtype=pl.Float64)
@@ -31,3 +48,52 @@ def class_level(unknown: float | None) -> pl.Expr:
 def centred(value: pl.Expr) -> pl.Expr:
     """A value less its mean over the race."""
     return value - value.mean().over(RACE_KEY)
+
+
+def if_whole_field(name: str) -> pl.Expr:
+    """A column, in races where every runner has it. Which cells a source left blank can tell how careers went on."""
+    return pl.when(pl.col(name).is_not_null().all().over(RACE_KEY)).then(name)
+
+
+def with_marks(fields: pl.DataFrame) -> pl.DataFrame:
+    """Adds `mark`: the official rating, or in a race that lacks any, what the class and the weights imply.
+
+    Also `top`, the race's upper limit, and `allotted_lb`, the weight before a rider's claim. Gear and ratings that
+    only part of a field has are dropped.
+    """
+    band_top = pl.col("rating_band").str.extract(r"^(\d+)-\d").cast(pl.Float64)
+    rows = fields.with_columns(
+        if_whole_field("official_rating"),
+        if_whole_field("gear"),
+        top=pl.coalesce(band_top, class_level(None) + TOP_ABOVE_TYPICAL),
+        # Numbers follow the allotted weights, so a heavier horse further down the card shows a rider's claim.
+        allotted_lb=pl.col("carried_weight_lb").cum_max(reverse=True).over(RACE_KEY, order_by="horse_no"),
+    )
+    implied = pl.col("top") - 1 - (pl.col("allotted_lb").max().over(RACE_KEY) - pl.col("allotted_lb"))
+    return rows.with_columns(mark=pl.coalesce("official_rating", implied))
+
+
+def with_troubles(comments: pl.DataFrame) -> pl.DataFrame:
+    """The comments in English, with a column for each of `TROUBLES`."""
+    comments = comments.drop_nulls("comment")
+    text = comments["comment"].str.to_lowercase()
+    return comments.with_columns(text.str.contains(pattern).alias(name) for name, pattern in TROUBLES.items())
+
+
+def measure_trials(trials: pl.DataFrame) -> pl.DataFrame:
+    """The trials that were completed, each measured against its batch. `margin` and `early` are 0 for an average one,
+    and higher for a better time and a place nearer the lead."""
+    positions = pl.col("running_positions").str.split(" ").cast(pl.List(pl.Float64), strict=False)
+    time = pl.col("finish_time_s")
+    trials = trials.filter(time.is_not_null() | positions.list.last().is_not_null())
+    behind_s = pl.coalesce(time - time.min().over(BATCH), pl.col("lengths_behind") * SECONDS_PER_LENGTH)
+    trials = trials.with_columns(
+        size=pl.len().over(BATCH),
+        place=pl.coalesce(positions.list.last(), time.rank("min").over(BATCH)),
+        margin=-behind_s.log1p(),
+        failed=pl.col("result").str.to_lowercase().eq_missing("failed"),
+    )
+    return trials.with_columns(
+        margin=pl.col("margin") - pl.col("margin").mean().over(BATCH),
+        early=(0.5 - (positions.list.first() - 0.5) / pl.col("size")).clip(-0.5, 0.5),
+    )

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from horse_pipeline.features.past import Features, Past
-from horse_pipeline.features.subjects import card, connections, form
+from horse_pipeline.features.subjects import card, connections, form, reports
+from horse_pipeline.ratings.systems import SYSTEMS
 
 
 @dataclass(frozen=True)
@@ -14,6 +15,8 @@ class Group:
     praise: str = ""
     """How to say that it helps a runner. Empty for a group that is the same for the whole field."""
     doubt: str = ""
+    tables: tuple[str, ...] = ()
+    """The tables that it reads through `Past.table`."""
 
 
 GROUPS = {
@@ -35,4 +38,12 @@ GROUPS = {
     "trainer": Group(connections.trainer, "trainer", "Stable in its favour", "Stable out of favour"),
     "pedigree": Group(connections.pedigree, "pedigree", "Bred for the job", "Breeding is against it"),
     "draw": Group(connections.draw, "draw", "Well drawn", "Badly drawn"),
+    "trials": Group(reports.trials, "barrier trials", "Trialled well", "Trialled poorly", ("trials",)),
+    "comments": Group(reports.comments, "comments on running", "Had excuses", "Had no excuses", ("comments",)),
 }
+
+
+def feature_tables() -> list[str]:
+    """Every table that a feature or a rating reads."""
+    further = {table for reader in (*GROUPS.values(), *SYSTEMS.values()) for table in reader.tables}
+    return sorted({"races", "runners", "horses", "weather", *further})

@@ -32,14 +32,35 @@ age_on_race_day = pl.when(pl.col("age_seen_on") <= pl.col("date")).then(AGE_IN_H
 """The same, but only where it had been seen by then."""
 
 
-def impute(history: History) -> pl.DataFrame:
-    """One row per runner: its horse's categories with gaps filled, `age` (seen by then, else estimated) and
-    `estimated_age`."""
-    runs = history.fields().join(history.horses, on="horse_id", how="left", maintain_order="left")
-    debuts = runs.unique("horse_id", keep="first", maintain_order=True).with_columns(
+def first_runs(history: History) -> pl.DataFrame:
+    """What `impute` needs of earlier races: each horse's first run."""
+    runs = history.fields().unique("horse_id", keep="first", maintain_order=True)
+    runs = runs.join(history.horses, on="horse_id", how="left", maintain_order="left")
+    return runs.select(
+        "horse_id",
+        "date",
+        "age_seen_on",
+        *CATEGORIES,
         debut_age=AGE_IN_HINDSIGHT.cast(pl.Float64),
+        level=CLASS_LEVEL / 30,
+        wait=SEASONS_HERE.cast(pl.Float64),
+        month=MONTH_OF_SEASON / 12,
+    )
+
+
+def impute(history: History, earlier: pl.DataFrame | None = None) -> pl.DataFrame:
+    """One row per runner: its horse's categories with gaps filled, `age` (seen by then, else estimated) and
+    `estimated_age`. `earlier` is the `first_runs` of races before this history."""
+    runs = history.fields().select(RUNNER_KEY).join(history.horses, on="horse_id", how="left", maintain_order="left")
+    debuts = first_runs(history)
+    if earlier is not None:
+        debuts = pl.concat([earlier, debuts.join(earlier, "horse_id", "anti", maintain_order="left")])
+    debuts = debuts.with_columns(
+        # Sex is left out of the distance: it is undated, and would carry a later gelding back in time.
+        pl.col("origin", "import_type").rank("dense").cast(pl.Float64).name.suffix("_code"),
         # The first season has nothing before it, and makes do with what was known on the day.
         cutoff=pl.when(SEASON.min() == SEASON).then("date").otherwise(pl.date(SEASON, FIRST_MONTH, 1)),
+        is_wanted=pl.col("horse_id").is_in(runs["horse_id"].implode()),
     )
     estimate = _from_neighbours(debuts, "debut_age", pl.max_horizontal("date", "age_seen_on"), is_for_all=True)
     filled = debuts.select(
@@ -58,14 +79,14 @@ def impute(history: History) -> pl.DataFrame:
 
 def _from_neighbours(debuts: pl.DataFrame, name: str, known_on: pl.Expr, is_for_all: bool = False) -> pl.Series:
     """For each horse that needs it, the mean or the majority of `name` among its neighbours."""
-    # Sex is left out of the distance: it is undated, and would carry a later gelding back in time.
-    kinds = debuts.select(pl.col("origin", "import_type").rank("dense").cast(pl.Float64)).to_numpy()
-    sizes = debuts.select(level=CLASS_LEVEL / 30, wait=SEASONS_HERE.cast(pl.Float64), month=MONTH_OF_SEASON / 12)
+    takers = np.flatnonzero(((debuts[name].is_null() | is_for_all) & debuts["is_wanted"]).to_numpy())
+    if not len(takers):
+        return debuts[name].clear(debuts.height)
+    kinds, sizes = debuts["origin_code", "import_type_code"].to_numpy(), debuts["level", "wait", "month"]
     days = debuts.select(
         known=pl.when(pl.col(name).is_not_null()).then(known_on.cast(pl.Int32)).fill_null(np.iinfo(np.int32).max),
         cutoff=pl.col("cutoff").cast(pl.Int32),
     )
-    takers = np.flatnonzero(debuts[name].is_null().to_numpy() | is_for_all)
     known = days["known"].to_numpy()
     donors = np.argsort(known, kind="stable")
     ends = np.searchsorted(known[donors], days["cutoff"].to_numpy()[takers], side="right")

@@ -36,7 +36,6 @@ MARGIN = centred(-(1 + _BEATEN).log())
 def measure_runs(fields: pl.DataFrame) -> pl.DataFrame:
     """`fields` with the measures of each run."""
     place = pl.when(HAS_RUN).then(pl.col("place").fill_null(FIELD_SIZE))
-    rating_by_weight = CLASS_LEVEL + centred(pl.col("carried_weight_lb"))
     runs = fields.with_columns(
         chance=CHANCE,
         positions=_numbers("running_positions"),
@@ -46,29 +45,25 @@ def measure_runs(fields: pl.DataFrame) -> pl.DataFrame:
         finish=_share_behind(place),
         margin=MARGIN,
         beaten=_BEATEN.clip(0, 3),
-        level=pl.coalesce("official_rating", rating_by_weight),
+        won_by=pl.when(place == 1).then(_race(_BEATEN.filter(place > 1).min())).otherwise(0).clip(0, 0.7),
         field_size=FIELD_SIZE,
     ).with_columns(
         price=centred(pl.col("chance").log()),
         early=_share_behind(pl.col("positions").list.first()),
         turn=_share_behind(pl.col("positions").list.get(-2, null_on_oob=True)),
         last_section_s=pl.col("sections").list.last(),
-        first_section_s=pl.col("sections").list.first(),
-        strength=_race(pl.col("level").mean()) + centred(pl.col("carried_weight_lb")),
         outside=-_share_behind(pl.col("draw")),
         race_time=_race(pl.col("finish_time_s").median()).log(),
     )
     last_section = pl.col("last_section_s")
     runs = runs.with_columns(
         kick=(_race(last_section.median()) - last_section).clip(-1.5, 1.5),
-        dash=(_race(pl.col("first_section_s").median()) - pl.col("first_section_s")).clip(-1.5, 1.5),
         gain=pl.col("finish") - pl.col("turn"),
         led=(pl.col("early") > 0.4).cast(pl.Float64),
         surprise=pl.col("margin") - 0.17 * pl.col("price"),
         win_surprise=pl.col("won") - pl.col("chance"),
         win_excess=pl.col("won") - 1 / pl.col("field_size"),
         race_finish=_race(last_section.median()).log() - pl.col("race_time"),
-        race_start=_race(pl.col("first_section_s").median()).log(),
         class_time=pl.col("race_time") + (CLASS_LEVEL - 60) * 0.00022,
     )
     return _against_par(runs)
@@ -78,7 +73,7 @@ def _against_par(runs: pl.DataFrame) -> pl.DataFrame:
     """Adds the measures that compare with earlier days. Times are in per cent of the track's par, allowing for how
     fast the surface was that day."""
     past = Past(runs, runs)
-    par = past.average(TRACK, ["class_time", "race_finish", "race_start"], days=700)
+    par = past.average(TRACK, ["class_time", "race_finish"], days=700)
     expected = past.average(["horse_id"], ["price", "margin"], runs=1.5)
     runs = runs.with_columns(
         # How much shorter the price was than the horse's own form explains: the market's view of rider and yard.
@@ -87,18 +82,15 @@ def _against_par(runs: pl.DataFrame) -> pl.DataFrame:
         slowness=pl.col("class_time") - par["class_time"],
         own=par["class_time"] - pl.col("finish_time_s").log(),
         pace=(100 * (pl.col("race_finish") - par["race_finish"])).clip(-8, 8),
-        start=par["race_start"] - pl.col("first_section_s").log(),
     )
     day = ["date", "surface"]
     variant = pl.col("slowness").sum().over(day) / (pl.col("slowness").count().over(day) + 6)
     return runs.with_columns(
         speed=(100 * (pl.col("own") + variant)).clip(-4, 4),
         race_speed=(100 * (variant - pl.col("slowness"))).clip(-3, 3),
-        start=(100 * (pl.col("start") + variant)).clip(-8, 8),
         # Leaders suffer from a fast pace and closers from a slow one.
         pace_against=pl.col("pace") * pl.col("early"),
         day_front_bias=(pl.col("surprise") * pl.col("early")).mean().over(day) * pl.col("early"),
-        wide=pl.col("outside").clip(0) * (pl.col("early") + 0.5),
         # Passing horses late without getting close suggests a blocked run.
         trouble=pl.col("kick").clip(0) * (0.5 - pl.col("finish")),
     )

@@ -9,11 +9,13 @@ import polars as pl
 
 from horse_pipeline.features.groups import GROUPS
 from horse_pipeline.features.imputation import CATEGORIES, impute
-from horse_pipeline.features.past import Past
-from horse_pipeline.features.runs import measure_runs
+from horse_pipeline.features.past import Features, Past
+from horse_pipeline.features.runs import MARGIN, measure_runs
 from horse_pipeline.features.weather import race_weather
+from horse_pipeline.racing import with_marks
 from horse_pipeline.ratings.systems import rate
 from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.past import Tape
 from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, RUNNER_KEY
 from horse_pipeline.warehouse.tables.races import RACES
 from horse_pipeline.warehouse.tables.runners import RUNNERS
@@ -23,15 +25,17 @@ LABELS = ["has_run", "place", "finish_time_s", "margin", "win_odds"]
 
 def features_of(history: History, rating_names: Iterable[str]) -> pl.DataFrame:
     """`build_features`, with the named rating systems run first."""
-    fields = history.fields()
-    return build_features(history, {name: rate(name, fields) for name in rating_names})
+    return build_features(history, {name: rate(name, history) for name in rating_names})
 
 
 def build_features(
-    history: History, ratings: Mapping[str, pl.DataFrame], imputed: pl.DataFrame | None = None
+    history: History,
+    ratings: Mapping[str, pl.DataFrame],
+    imputed: pl.DataFrame | None = None,
+    tape: Tape | None = None,
 ) -> pl.DataFrame:
     """The features of every row of `history.fields()`. Each rating table becomes a group under its own name."""
-    fields = history.fields()
+    fields = with_marks(history.fields())
     imputed = impute(history) if imputed is None else imputed
     known = (
         fields.drop("is_night", "claim_lb", *RUNNERS.results, *RACES.results)
@@ -39,15 +43,16 @@ def build_features(
         .join(history.horses.select("horse_id", "sire", "dam", "dam_sire"), "horse_id", "left", maintain_order="left")
         .join(imputed.select(*RUNNER_KEY, *CATEGORIES, "estimated_age"), RUNNER_KEY, "left", maintain_order="left")
     )
-    runs = measure_runs(fields).with_columns(has_run=HAS_RUN)
-    past = Past(known, runs)
-    parts = [_as_group(name, known.select(**group.build(past))) for name, group in GROUPS.items()]
+    past = Past(known, fields if tape and tape.is_playing else measure_runs(fields), history.tables, tape)
+    parts = [_as_group(name, known, group.build(past)) for name, group in GROUPS.items()]
     for name, table in ratings.items():
         aligned = known.select(RUNNER_KEY).join(table, on=RUNNER_KEY, how="left", maintain_order="left")
-        parts.append(_as_group(name, aligned.drop(RUNNER_KEY)))
-    return pl.concat([runs.select(*RUNNER_KEY, "horse_no", "race_class", *LABELS), *parts], how="horizontal")
+        parts.append(_as_group(name, aligned, {column: pl.col(column) for column in aligned.drop(RUNNER_KEY).columns}))
+    labels = fields.with_columns(has_run=HAS_RUN, margin=MARGIN).select(*RUNNER_KEY, "horse_no", "race_class", *LABELS)
+    return labels.hstack([column for part in parts for column in part])
 
 
-def _as_group(name: str, columns: pl.DataFrame) -> pl.DataFrame:
+def _as_group(name: str, rows: pl.DataFrame, features: Features) -> pl.DataFrame:
+    columns = rows.with_columns(**{f"{name}.{feature}": value for feature, value in features.items()})
     numbers = pl.exclude(pl.String).cast(pl.Float32)
-    return columns.with_columns(pl.when(numbers.is_finite()).then(numbers)).select(pl.all().name.prefix(f"{name}."))
+    return columns.drop(rows.columns).with_columns(pl.when(numbers.is_finite()).then(numbers))

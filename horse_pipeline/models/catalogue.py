@@ -13,34 +13,48 @@ FORM = Architecture(
     inputs=(
         *("race", "handicap", "profile", "career", "fitness", "gear", "draw"),
         *("form", "speed", "past_odds", "pace", "trip", "suitability", "jockey", "trainer", "pedigree"),
+        *("trials", "comments"),
     ),
-    ratings=("ability", "elo_mmr"),
-    learning_rate=2e-3,
+    ratings=("ability",),
+    learning_rate=4e-3,
     weight_decay=1.0,
     is_annealed=True,
-    epochs=6,
+    batch_races=96,
+    epochs=4,
     least_steps=200,
-    finishing_epochs=2,
+    finishing_epochs=1,
     is_rescaled=False,
     half_life_days=2500,
-    members=4,
+    members=3,
 )
 BLEND = replace(
     FORM,
     name="blend",
     network="field:BlendNetwork",
     inputs=(*FORM.inputs, ODDS),
-    epochs=4,
-    finishing_epochs=1,
-    learning_rate=3e-3,
+    epochs=3,
+    learning_rate=5e-3,
     weight_decay=0.4,
-    members=3,
 )
+LIGHTGBM = replace(
+    FORM,
+    name="lightgbm",
+    network="trees:BoostedTrees",
+    learning_rate=0.06,
+    weight_decay=0.0,
+    is_annealed=False,
+    epochs=50,
+    least_steps=0,
+    patience=5,
+    finishing_epochs=3,
+    members=1,
+)
+"""The baseline: boosted trees on `form`'s features."""
 
 LIVE = (FORM, BLEND)
 """The models that race day uses. One with changed settings is an experiment, and is not among them."""
 
-ARCHITECTURES = {architecture.name: architecture for architecture in (FORM, BLEND, *PAPERS)}
+ARCHITECTURES = {architecture.name: architecture for architecture in (FORM, BLEND, LIGHTGBM, *PAPERS)}
 
 
 def architecture_named(name: str) -> Architecture:

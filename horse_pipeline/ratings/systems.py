@@ -7,15 +7,21 @@ A system is a module with three names:
 - `rate(prepared, parameters)`, which gives `rating`, `deviation` and any further columns, one value for each row.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from horse_pipeline.errors import UserError
+from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.schema import RUNNER_KEY
+
+if TYPE_CHECKING:
+    from horse_pipeline.warehouse.past import Tape
 
 
 @dataclass(frozen=True)
@@ -23,6 +29,8 @@ class System:
     title: str
     description: str
     module_name: str
+    tables: tuple[str, ...] = ()
+    """What it reads besides the races and runners. With any, it is prepared by `prepare(fields, tables, tape)`."""
 
     @property
     def module(self) -> ModuleType:
@@ -34,7 +42,12 @@ SYSTEMS = {
     "glicko": System("Glicko", "A race counts as a game against each other runner", "glicko"),
     "trueskill": System("TrueSkill", "Gaussian skills, inferred from the finishing order", "true_skill"),
     "elo_mmr": System("Elo-MMR", "A robust average of performances inferred from the finishing order", "elo_mmr"),
-    "ability": System("Ability", "A filter on margins, weights and earlier odds; rates people too", "ability.system"),
+    "ability": System(
+        "Ability",
+        "A filter on margins, weights, earlier odds, trials and comments; rates people too",
+        "ability.system",
+        ("horses", "trials", "comments"),
+    ),
 }
 
 
@@ -44,8 +57,30 @@ def system_named(name: str) -> System:
     return SYSTEMS[name]
 
 
-def rate(name: str, fields: pl.DataFrame, parameters: Any = None) -> pl.DataFrame:
-    """Each runner's ratings before its race day, for the rows of `History.fields()` and in their order."""
-    system = system_named(name).module
-    columns = system.rate(system.prepare(fields), parameters or system.Parameters())
+def prepare(name: str, source: History | pl.DataFrame, tape: "Tape | None" = None) -> Any:
+    """What the system's `rate` takes, for a history or for its `fields()` alone."""
+    system = system_named(name)
+    if not system.tables:
+        return system.module.prepare(_fields(source))
+    tables = {table: source.tables[table] for table in system.tables} if isinstance(source, History) else {}
+    return system.module.prepare(_fields(source), tables, tape)
+
+
+def rate(name: str, source: History | pl.DataFrame, parameters: Any = None, cache: Path | None = None) -> pl.DataFrame:
+    """Each runner's ratings before its race day, for the rows of `History.fields()` and in their order.
+
+    Given only the fields, `ability` reads no trials, comments or pedigrees. A slow system keeps its progress in the
+    file `cache`, and then rates only the races from the first that is new or has changed.
+    """
+    module = system_named(name).module
+    arguments = prepare(name, source), parameters or module.Parameters()
+    columns = module.extend(*arguments, cache) if cache and hasattr(module, "extend") else module.rate(*arguments)
+    return as_table(_fields(source), columns)
+
+
+def as_table(fields: pl.DataFrame, columns: Mapping[str, Any]) -> pl.DataFrame:
     return fields.select(RUNNER_KEY).hstack(pl.DataFrame(columns).fill_nan(None))
+
+
+def _fields(source: History | pl.DataFrame) -> pl.DataFrame:
+    return source.fields() if isinstance(source, History) else source

@@ -3,13 +3,17 @@
 import math
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
 from statistics import NormalDist
 from typing import Annotated, NamedTuple
 
 import numpy as np
+import polars as pl
 import trueskill
 
+from horse_pipeline.files import replacing
 from horse_pipeline.ratings.runs import NO_RESULT, Runs
+from horse_pipeline.versions import code_version, fingerprint
 
 START = 25.0
 TOLERANCE = 0.1
@@ -37,6 +41,30 @@ def _pdf(x: float) -> float:
 
 
 def rate(runs: Runs, p: Parameters) -> dict[str, np.ndarray]:
+    return _replay(runs, p, np.empty((0, 2)))[0]
+
+
+def extend(runs: Runs, p: Parameters, file: Path) -> dict[str, np.ndarray]:
+    """`rate`, going on from the beliefs kept in `file` up to the first race that is new or has changed."""
+    sizes = np.diff(runs.starts)
+    rows = pl.DataFrame({"horse": runs.horse, "day": runs.day, "place": runs.place, "size": np.repeat(sizes, sizes)})
+    rows = rows.with_columns(version=pl.lit(fingerprint(p, code_version(_replay), trueskill.__version__)))
+    try:
+        stored = pl.read_parquet(file).head(rows.height)
+        is_same = (stored.select(rows.columns) == rows.head(stored.height)).to_numpy().all(1)
+        known = stored.select("rating", "variance").to_numpy()[: int(np.cumprod(is_same).sum())]
+    except (OSError, pl.exceptions.PolarsError):
+        known = np.empty((0, 2))
+    columns, after = _replay(runs, p, known)
+    with replacing(file) as draft:
+        rows.with_columns(rating=after[:, 0], variance=after[:, 1]).write_parquet(draft)
+    return columns
+
+
+def _replay(runs: Runs, p: Parameters, known: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """The ratings before each run, and the rating and variance after it, which are `known` for the first rows."""
+    after = np.full((len(runs.horse), 2), np.nan)
+    after[: len(known)] = known
     # Drift is added here and not by the package, which knows nothing of days.
     backend = (_cdf, _pdf, cache(NormalDist().inv_cdf))
     game = trueskill.TrueSkill(START, p.start_deviation, p.performance_deviation, 0, p.draw_probability, backend)
@@ -50,11 +78,11 @@ def rate(runs: Runs, p: Parameters) -> dict[str, np.ndarray]:
         rating_before[start:stop] = rating[horses]
         deviation_before[start:stop] = np.sqrt(np.minimum(variance[horses] + drift, ceiling))
         rows = start + np.flatnonzero(runs.place[start:stop] != NO_RESULT)
-        if len(rows):
+        if len(rows) and stop > len(known):
             beliefs = zip(rating_before[rows].tolist(), deviation_before[rows].tolist(), strict=True)
             teams = [(trueskill.Rating(*belief),) for belief in beliefs]
-            after = game.rate(teams, runs.place[rows].tolist(), min_delta=TOLERANCE)
-            horses = runs.horse[rows]
-            rating[horses], variance[horses] = [r.mu for (r,) in after], [1 / r.pi for (r,) in after]
-            last_day[horses] = runs.day[start]
-    return {"rating": rating_before, "deviation": deviation_before}
+            rated = game.rate(teams, runs.place[rows].tolist(), min_delta=TOLERANCE)
+            after[rows] = [(r.mu, 1 / r.pi) for (r,) in rated]
+        horses = runs.horse[rows]
+        (rating[horses], variance[horses]), last_day[horses] = after[rows].T, runs.day[start]
+    return {"rating": rating_before, "deviation": deviation_before}, after

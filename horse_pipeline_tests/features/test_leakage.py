@@ -100,8 +100,8 @@ def test_a_later_gelding_does_not_reach_form_or_blend(simulated, simulated_featu
 
 
 PLANTED = {
-    "todays odds": lambda past: pl.lit(past._runs["win_odds"]),
-    "the jockeys whole record": lambda past: pl.lit(past._runs.select(pl.mean("won").over("jockey")).to_series()),
+    "todays odds": lambda past: pl.lit(past._rows["win_odds"]),
+    "the jockeys whole record": lambda past: pl.lit(past._rows.select(pl.mean("won").over("jockey")).to_series()),
     "runs still to come": lambda past: pl.len().over("horse_id"),
 }
 

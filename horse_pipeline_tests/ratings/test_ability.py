@@ -16,7 +16,7 @@ from horse_pipeline.warehouse.tables.races import RACES
 from horse_pipeline.warehouse.tables.runners import RUNNERS
 from horse_pipeline_tests.ratings.races import FIRST_DAY, fields_of, rated_on
 
-ALWAYS_KNOWN = pl.exclude("well_in", "^last_.*$", "best_figure", "usual_surprise")
+ALWAYS_KNOWN = pl.exclude("well_in", "^last_.*$", "best_figure", "^usual_.*surprise$", "^.*_points$")
 RACE = {"A": 1, "B": 2, "C": 3, "D": 4}
 
 

@@ -2,12 +2,11 @@
 
 import polars as pl
 
-from horse_pipeline.features.past import Features, Past
+from horse_pipeline.features.past import HORSE, Features, Past
 from horse_pipeline.features.scales import CLASS_LEVEL, FIELD_SIZE, GOING_SOFTNESS, MONTH_OF_SEASON, SEASONS_HERE
 from horse_pipeline.features.weather import READINGS
 from horse_pipeline.racing import centred
 from horse_pipeline.seasons import SEASON
-from horse_pipeline.warehouse.schema import RACE_KEY
 
 GOING = pl.col("going").fill_null("GOOD")
 COURSE = pl.coalesce("course", "surface")
@@ -15,13 +14,11 @@ COURSE = pl.coalesce("course", "surface")
 
 def race(past: Past) -> Features:
     return {
-        "track": pl.concat_str("venue", "surface", "distance_m", separator=" "),
         "distance_m": pl.col("distance_m"),
         "class_level": CLASS_LEVEL,
         "is_happy_valley": pl.col("venue") == "HV",
         "is_all_weather": pl.col("surface") == "AWT",
         "is_straight": (pl.col("venue") == "ST") & (pl.col("distance_m") == 1000),
-        "is_handicap": pl.col("race_class").str.contains("Class|Group 3|Restricted").fill_null(True),
         "softness": GOING_SOFTNESS,
         "field_size": FIELD_SIZE,
         "month": MONTH_OF_SEASON,
@@ -29,25 +26,19 @@ def race(past: Past) -> Features:
 
 
 def handicap(past: Past) -> Features:
-    weight, rating = pl.col("carried_weight_lb"), pl.col("official_rating")
-    rating_change = rating - past.last("official_rating")
-    winning = past.average(["horse_id"], [pl.when(pl.col("won") == 1).then("level").alias("level")], runs=2)
+    weight, mark = pl.col("carried_weight_lb"), pl.col("mark")
+    winning_mark = past.last(pl.when(pl.col("won") == 1).then(mark).forward_fill().over(HORSE))
     return {
         "carried_weight_lb": weight,
-        "weight_against_field": centred(weight),
         "horse_no": pl.col("horse_no"),
-        "rating": rating,
-        # By race, because which of its runners a source left blank could tell how their careers went on.
-        "has_ratings": rating.is_not_null().any().over(RACE_KEY),
-        "rating_against_field": pl.coalesce(centred(rating), centred(weight)),
-        "well_in": centred(rating - weight).clip(-15, 15),
-        "rating_change": rating_change.clip(-8, 15),
-        "rating_change_3": (rating - past.last("official_rating", 3)).clip(-20, 30),
-        "rating_change_6": (rating - past.last("official_rating", 6)).clip(-30, 40),
-        "above_winning_mark": (pl.coalesce(rating, CLASS_LEVEL + centred(weight)) - winning["level"]).clip(-25, 25),
-        "weight_change": weight - past.last("carried_weight_lb"),
+        "rating": mark,
+        "well_in": centred(mark - weight).clip(-15, 15),
+        "rating_change": (mark - past.last(mark)).clip(-8, 15),
+        "rating_change_6": (mark - past.last(mark, 6)).clip(-30, 40),
+        "above_winning_mark": (mark - winning_mark).clip(-25, 25),
+        "above_peak": (mark - past.last(mark.cum_max().over(HORSE))).clip(-40, 10),
+        "weight_change": weight - past.last(weight),
         "class_change": (CLASS_LEVEL - past.last(CLASS_LEVEL)).clip(-25, 25),
-        "class_against_usual": CLASS_LEVEL - past.average(["horse_id"], [CLASS_LEVEL], runs=4)["race_class"],
     }
 
 
@@ -61,58 +52,46 @@ def profile(past: Past) -> Features:
 
 
 def career(past: Past) -> Features:
-    horse = ["horse_id"]
-    starts = past.total(horse)
+    starts = past.total(HORSE)
+    last_win = past.last(pl.when(pl.col("won") == 1).then("date").forward_fill().over(HORSE))
     return {
         "starts": starts,
         "log_starts": starts.log1p(),
         "is_debut": starts == 0,
         "is_second_start": starts == 1,
-        "wins": past.total(horse, "won"),
-        "seconds": past.total(horse, pl.col("place") == 2),
-        "thirds": past.total(horse, pl.col("place") == 3),
-        "recent_wins": past.total(horse, "won", days=150),
-        "season_starts": past.total(["horse_id", SEASON]),
-        **past.average(horse, ["won", "placed"], shrink=2),
+        "wins": past.total(HORSE, "won"),
+        "places": past.total(HORSE, "placed"),
+        "log_days_since_win": (pl.col("date") - last_win).dt.total_days().log(),
+        "season_starts": past.total([*HORSE, SEASON]),
     }
 
 
 def fitness(past: Past) -> Features:
-    rest = (pl.col("date") - past.last("date")).dt.total_days()
+    last_run, last_body = past.last("date"), past.last("body_weight_lb")
+    rest = (pl.col("date") - last_run).dt.total_days()
     # Body weights come out after the card does; until then the horse is taken to be unchanged.
-    body = pl.coalesce("body_weight_lb", past.last("body_weight_lb"))
-    usual = past.average(["horse_id"], ["body_weight_lb"], runs=4)["body_weight_lb"]
-    best = past.average(["horse_id"], [pl.when(pl.col("placed") == 1).then("body_weight_lb")], runs=6)
-    change = (body - past.last("body_weight_lb")).clip(-60, 60)
+    body = pl.coalesce("body_weight_lb", last_body)
+    best = past.average(HORSE, [pl.when(pl.col("placed") == 1).then("body_weight_lb")], runs=6)
+    change = (body - last_body).clip(-60, 60)
     return {
+        "rest_days": rest,
         "log_rest": rest.log(),
-        "is_quick_return": rest <= 10,
-        "is_lay_off": rest > 60,
-        "log_rest_before": (past.last("date") - past.last("date", 2)).dt.total_days().log(),
-        "rest_days": rest.clip(0, 365),
-        "workload": past.total(["horse_id"], days=40),
+        "log_rest_before": (last_run - past.last("date", 2)).dt.total_days().log(),
+        "workload": past.total(HORSE, days=40),
         "body_weight_lb": body,
         "body_weight_change": change,
         "body_weight_swing": change.abs(),
-        "body_against_usual": (body - usual).clip(-60, 60),
         "body_against_best": (body - best["body_weight_lb"]).clip(-60, 60),
-        "did_not_finish": past.last(pl.col("place").is_null()),
     }
 
 
 def gear(past: Past) -> Features:
     worn = pl.col("gear")
     return {
-        "is_known": worn.is_not_null().any().over(RACE_KEY),
         "first_time": worn.str.count_matches("1"),
-        "again": worn.str.count_matches("2"),
         "removed": worn.str.count_matches(r"[A-Z]-"),
         "new_blinkers": worn.str.contains(r"(^|/)(B|V)[12]"),
-        "blinkers": worn.str.contains(r"(^|/)(B|V|PC)[12]?(/|$)"),
-        "tongue_tie": worn.str.contains(r"TT[12]?(/|$)"),
-        "hood": worn.str.contains(r"(^|/)(H|E)[12]?(/|$)"),
         "pieces": worn.str.count_matches(r"[A-Z][12]?(/|$)"),
-        "changed_last_time": past.last(worn.str.contains(r"[12]|[A-Z]-")),
     }
 
 

@@ -36,16 +36,30 @@ REST = _band(pl.col("rest_days"), 8, 15, 22, 30, 45, 70, 120, 240).fill_null(-1)
 FRESHNESS = _band(pl.col("rest_days"), 60).fill_null(-1)
 EXPERIENCE = _band(pl.col("runs"), 0, 1, 2, 3, 5, 9)
 ABOVE_WINNING_MARK = _band(pl.col("mark") - pl.col("winning_mark"), -5, 0, 5, 10).fill_null(-1)
+GREENNESS = 1 / (1 + pl.col("runs"))
+GEAR_CHANGE = pl.col("gear").str.extract(r"([A-Z]+[12-])")
 CONTESTED_LEAD = (pl.col("habitual_position") < -0.45).sum().over(RACE_KEY) / 2 - 1
 
 EFFECTS = (
     Effect("jockey_rating", "jockey", ("jockey",)),
+    Effect("jockey_rating", "streak", ("jockey",)),
+    Effect("jockey_rating", "habit", ("jockey", "venue", "surface"), pl.lit(0.5)),
+    Effect("jockey_rating", "newcomer", ("jockey",), GREENNESS / 2),
     Effect("trainer_rating", "trainer", ("trainer",)),
+    Effect("stable_habits", "stable_streak", ("trainer",)),
+    Effect("stable_habits", "partnership", ("trainer", "jockey")),
+    Effect("stable_habits", "newcomer", ("trainer",), GREENNESS),
+    Effect("background", "newcomer", ("sire",), GREENNESS),
+    Effect("background", "newcomer", ("import_type", "race_class"), GREENNESS),
+    Effect("background", "newcomer", ("import_type", "origin"), GREENNESS),
+    Effect("background", "sire", ("sire", "surface")),
     Effect("stable_habits", "habit", ("trainer", FRESHNESS)),
     Effect("stable_habits", "habit", ("trainer", "venue", "surface")),
     Effect("draw_effect", "draw", tuple(TRACK), WIDTH),
     Effect("draw_effect", "draw", ("venue", pl.col("course").fill_null("")), WIDTH / 2),
-    Effect("circumstances", "circumstance", ("venue",), CONTESTED_LEAD * pl.col("habitual_position")),
+    Effect("pace_effect", "circumstance", ("venue",), CONTESTED_LEAD * pl.col("habitual_position")),
+    Effect("pace_effect", "draw", tuple(TRACK), pl.col("habitual_position")),
+    _circumstance(GEAR_CHANGE),
     _circumstance(REST),
     _circumstance(EXPERIENCE),
     _circumstance(ABOVE_WINNING_MARK, pl.col("runs") > 8),

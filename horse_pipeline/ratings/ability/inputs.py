@@ -9,21 +9,24 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtri
 
-from horse_pipeline.racing import SECONDS_PER_LENGTH, centred, class_level
+from horse_pipeline.racing import SECONDS_PER_LENGTH, centred, with_marks
 from horse_pipeline.ratings.ability.effects import EFFECTS
-from horse_pipeline.ratings.runs import Runs, codes
-from horse_pipeline.warehouse.schema import FINISHED, HAS_RUN, RACE_KEY
+from horse_pipeline.ratings.ability.reports import BLANK
+from horse_pipeline.ratings.runs import Runs
+from horse_pipeline.warehouse.past import HORSE, Past, Tape, hashed, positions
+from horse_pipeline.warehouse.schema import FINISHED, HAS_RUN, RACE_KEY, Tables
+from horse_pipeline.warehouse.tables.horses import HORSES
+from horse_pipeline.warehouse.tables.runners import RUNNERS
 
 DEBUT_MARK = 52
 """The official rating of an unraced import, and the zero of the filter's scale."""
-TOP_ABOVE_TYPICAL = 9
-"""Rating points from a class's typical runner to its upper limit."""
 CLASS_STEP = 8
 """A change of more than this many points in the upper limit is a change of class."""
 MIDDLE_DISTANCE_M = 1400
 
 
-class Inputs(NamedTuple):
+class FilterInputs(NamedTuple):
+    past: Past
     runs: Runs
     card: dict[str, np.ndarray]
     """What is known of each runner before its race day."""
@@ -34,12 +37,25 @@ class Inputs(NamedTuple):
     amount: np.ndarray
     effect_of: np.ndarray
     """The effect that each unknown belongs to."""
+    unknown_keys: pl.Series
+    summaries: pl.DataFrame
+    """Columns that are passed on to the models as they are."""
 
 
-def prepare(fields: pl.DataFrame) -> Inputs:
+def race_inputs(fields: pl.DataFrame, tables: Tables, tape: Tape | None) -> FilterInputs:
+    """The inputs, with no trial and no comment read yet."""
     runs = Runs.of(fields)
-    rows = _with_past(_with_mark(fields.with_columns(horse=runs.horse, early=_position(r"^(\d+)")).with_row_index()))
-    return Inputs(runs, _arrays(_card(rows)), _arrays(_result(rows)), *_unknowns(rows))
+    horses = tables.get("horses", HORSES.conform()).select("horse_id", "sire", "import_type", "origin")
+    rows = with_marks(fields).with_columns(early=_position(r"^(\d+)"))
+    card = rows.drop(*RUNNERS.results, "early").join(horses, "horse_id", "left", maintain_order="left")
+    past = Past(card, rows, tables, tape)
+    past.card = card = _with_past(past)
+    known = arrays(_card(card)) | {name: np.zeros(len(card)) for name in BLANK}
+    return FilterInputs(past, runs, known, arrays(_result(rows)), *_unknowns(card), pl.DataFrame())
+
+
+def arrays(columns: pl.DataFrame) -> dict[str, np.ndarray]:
+    return {column.name: column.to_numpy(writable=True) for column in columns}
 
 
 def _position(pattern: str) -> pl.Expr:
@@ -48,41 +64,20 @@ def _position(pattern: str) -> pl.Expr:
     return ((2 * position - 1) / pl.len().over(RACE_KEY) - 1).clip(-1, 1).fill_null(0)
 
 
-def _with_mark(rows: pl.DataFrame) -> pl.DataFrame:
-    """Add the official rating, or where there is none, what the class and the weights imply."""
-    band_top = pl.col("rating_band").str.extract(r"^(\d+)-\d").cast(pl.Float64)
-    # Numbers follow the allotted weights, so a heavier horse further down the card shows a rider's claim.
-    allotted = pl.col("carried_weight_lb").cum_max(reverse=True).over(RACE_KEY, order_by="horse_no")
-    rows = rows.with_columns(top=pl.coalesce(band_top, class_level(None) + TOP_ABOVE_TYPICAL), allotted=allotted)
-    implied = pl.col("top") - 1 - (pl.col("allotted").max().over(RACE_KEY) - pl.col("allotted"))
-    return rows.with_columns(mark=pl.coalesce("official_rating", implied))
-
-
-def _with_past(rows: pl.DataFrame) -> pl.DataFrame:
-    """Add what each horse had done in the races that it started on earlier days."""
-    started = rows.filter(HAS_RUN).select(
-        "horse",
-        pl.col("index", "date", "jockey", "trainer", "place", "distance_m", "top").name.prefix("previous_"),
-        debut=pl.col("date").first().over("horse"),
-        runs=pl.col("date").cum_count().over("horse"),
-        winning_mark=pl.when(pl.col("place") == 1).then("mark").forward_fill().over("horse"),
-        habitual_position=pl.col("early").ewm_mean(half_life=2).over("horse"),
+def _with_past(past: Past) -> pl.DataFrame:
+    """The card, with what each horse had done in the races that it started on earlier days."""
+    previous = ("date", "jockey", "trainer", "place", "distance_m", "top", "mark")
+    runs = past.total(HORSE).cast(pl.Int32)
+    card = past.card.with_columns(
+        **{f"previous_{name}": past.last(name) for name in previous},
+        runs=runs,
+        debut=past.last(pl.when(HAS_RUN).then("date").min().over(HORSE)),
+        winning_mark=past.last(pl.when(pl.col("place") == 1).then("mark").forward_fill().over(HORSE)),
+        habitual_position=past.average(HORSE, ["early"], runs=2)["early"].cast(pl.Float64),
+        is_new_trip=(runs > 0) & (past.total([*HORSE, "distance_m"]) == 0),
+        is_new_track=(runs > 0) & (past.total([*HORSE, "venue", "surface"]) == 0),
     )
-    rows = rows.join_asof(
-        started, left_on="date", right_on="previous_date", by="horse", allow_exact_matches=False, check_sortedness=False
-    )
-    return rows.with_columns(
-        pl.col("runs").fill_null(0),
-        rest_days=(pl.col("date") - pl.col("previous_date")).dt.total_days(),
-        is_new_trip=_is_first_try("distance_m"),
-        is_new_track=_is_first_try("venue", "surface"),
-    )
-
-
-def _is_first_try(*columns: str) -> pl.Expr:
-    """Whether a horse that has raced has never done so under today's value of these columns."""
-    first = pl.when(HAS_RUN).then("date").min().over("horse", *columns)
-    return (first >= pl.col("date")).fill_null(True) & pl.col("previous_date").is_not_null()
+    return card.with_columns(rest_days=(pl.col("date") - pl.col("previous_date")).dt.total_days())
 
 
 def _card(rows: pl.DataFrame) -> pl.DataFrame:
@@ -92,15 +87,13 @@ def _card(rows: pl.DataFrame) -> pl.DataFrame:
         years=(pl.col("date") - pl.col("debut")).dt.total_days() / 365,
         is_down_in_class=pl.col("top") < pl.col("previous_top") - CLASS_STEP,
         is_new_stable=pl.col("trainer") != pl.col("previous_trainer"),
+        raised=(pl.col("mark") - pl.col("previous_mark")).clip(-8, 12),
         weight=centred(pl.col("carried_weight_lb")),
         is_valley=pl.col("venue") == "HV",
         is_dirt=pl.col("surface") == "AWT",
         trip=(pl.col("distance_m") / MIDDLE_DISTANCE_M).log(),
     )
-    known = zero_if_unknown.cast(pl.Float64).fill_null(0)
-    return known.with_columns(
-        mark=rows["mark"] - DEBUT_MARK, previous_row=rows["previous_index"].cast(int).fill_null(-1)
-    )
+    return zero_if_unknown.cast(pl.Float64).fill_null(0).with_columns(mark=rows["mark"] - DEBUT_MARK)
 
 
 def _result(rows: pl.DataFrame) -> pl.DataFrame:
@@ -108,37 +101,42 @@ def _result(rows: pl.DataFrame) -> pl.DataFrame:
         pl.when(pl.col("status") == FINISHED).then(name) for name in ("place", "finish_time_s", "lengths_behind")
     )
     by_time = (time - time.min().over(RACE_KEY)) / SECONDS_PER_LENGTH
+    sections = pl.col("sectional_times_s").str.split(" ").cast(pl.List(pl.Float64), strict=False)
     rows = rows.with_columns(
         behind=pl.when(place == 1).then(0).otherwise(pl.coalesce(lengths, by_time, place - 1)),
         price=centred(pl.when(HAS_RUN).then(-pl.col("win_odds").log())),
         quantile=(place.rank().over(RACE_KEY) - 0.375) / (place.count().over(RACE_KEY) + 0.25),
+        dash=sections.list.first(),
+        kick=sections.list.last(),
     )
     rows = rows.with_columns(place_score=-pl.lit(ndtri(rows["quantile"].to_numpy())).fill_nan(None))
     early, beat_odds = pl.col("early"), pl.col("place_score") - 0.5 * pl.col("price")
     # The slope of one on the other, shrunk for a field's small numbers.
     pace_bias = (early * beat_odds).sum().over(RACE_KEY) / ((early**2).sum().over(RACE_KEY) + 10)
+    section = pl.col("dash", "kick")
     return rows.select(
         "price",
         "place_score",
         "early",
+        (section.median().over(RACE_KEY) - section).clip(-1, 1).fill_null(0),
         has_run=HAS_RUN,
+        won=place.eq_missing(1),
         lengths=pl.col("behind").median().over(RACE_KEY) - pl.col("behind"),
         turn=_position(r"(\d+) \d+$"),
         help_from_pace=early * pace_bias,
     )
 
 
-def _arrays(columns: pl.DataFrame) -> dict[str, np.ndarray]:
-    return {column.name: column.to_numpy(writable=True) for column in columns}
-
-
-def _unknowns(rows: pl.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _unknowns(rows: pl.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray, pl.Series]:
     """Number the values that the effects take. Unknown 0 stands for none, and never counts."""
     unknown, amount, effect_of = np.zeros((len(rows), len(EFFECTS)), np.int32), np.zeros((len(rows), len(EFFECTS))), [0]
+    keys = [pl.Series("key", [0], pl.UInt64)]
+    amounts = rows.with_columns(**{str(i): effect.amount.fill_null(0) for i, effect in enumerate(EFFECTS)})
     for i, effect in enumerate(EFFECTS):
-        met = rows.select("index", key=pl.concat_str(effect.key, separator="|"), amount=effect.amount.fill_null(0))
-        code = codes(met["key"])
+        met = hashed(rows, effect.key, seed=i)
+        keys.append(met.drop_nulls().unique(maintain_order=True))
+        code = positions(keys[-1], met)
         unknown[:, i] = np.where(code < 0, 0, len(effect_of) + code)
-        amount[:, i] = np.where(code < 0, 0, met["amount"])
-        effect_of += [i] * (code.max(initial=-1) + 1)
-    return unknown, amount, np.array(effect_of)
+        amount[:, i] = np.where(code < 0, 0, amounts[str(i)])
+        effect_of += [i] * len(keys[-1])
+    return unknown, amount, np.array(effect_of), pl.concat(keys)

@@ -61,6 +61,8 @@ class Model(NamedTuple):
     shared: Shared
     mark: Reading
     """The handicapper's view of ABILITY. It is on the card, and is the one reading on the same scale in every race."""
+    trial: Reading
+    """How much better than its ABILITY and FORM a horse looked in the trials since its last race."""
     price: Reading
     performance: Reading
     reaction: np.ndarray
@@ -68,14 +70,17 @@ class Model(NamedTuple):
 
 
 class Trace(NamedTuple):
-    """For each runner, the beliefs before its race day; and, known only afterwards, the two surprises."""
+    """For each runner, the beliefs before its race day. The last three are known only afterwards."""
 
     state: np.ndarray
     rating_variance: np.ndarray
     strength_variance: np.ndarray
     effects: np.ndarray
+    from_trial: np.ndarray
+    """What the trials added to ABILITY and FORM."""
     price_surprise: np.ndarray
     surprise: np.ndarray
+    rating_after: np.ndarray
 
 
 class Beliefs(NamedTuple):
@@ -85,36 +90,48 @@ class Beliefs(NamedTuple):
     covariance: np.ndarray
 
 
-class Ledger(NamedTuple):
+class SharedBeliefs(NamedTuple):
     """Of shared effects: (unknown, side). A day's evidence waits in `pull` and `information` until the day is over."""
 
     mean: np.ndarray
     variance: np.ndarray
     pull: np.ndarray
     information: np.ndarray
+    day: np.ndarray
+    """(unknown): when it was last met."""
 
 
-def replay(model: Model) -> Trace:
-    """Go through the races in order."""
-    size, horses, prior = len(model.has_run), model.runs.horses, model.shared.prior_variance
+def priors(model: Model) -> tuple[Beliefs, SharedBeliefs]:
+    """What is believed before any race."""
+    horses, prior = model.runs.horses, model.shared.prior_variance
+    mean, pull, information = np.zeros((3, *prior.shape))
+    return (
+        Beliefs(np.zeros((horses, STATES)), np.zeros((horses, STATES, STATES))),
+        SharedBeliefs(mean, prior.copy(), pull, information, np.full(len(prior), -1e9)),
+    )
+
+
+def replay(model: Model, beliefs: tuple[Beliefs, SharedBeliefs] | None = None) -> Trace:
+    """Go through the races in order. `beliefs` are where it starts, and are changed to where it ends."""
+    size = len(model.has_run)
     state, effects = np.empty((size, STATES)), np.empty_like(model.shared.amount)
-    trace = Trace(state, np.empty(size), np.empty(size), effects, np.empty(size), np.empty(size))
-    stable = Beliefs(np.zeros((horses, STATES)), np.zeros((horses, STATES, STATES)))
-    _replay(model, stable, Ledger(np.zeros_like(prior), prior.copy(), *np.zeros((2, *prior.shape))), trace)
+    rating_variance, strength_variance, *rest = np.full((6, size), np.nan)
+    trace = Trace(state, rating_variance, strength_variance, effects, *rest)
+    _replay(model, *(beliefs or priors(model)), trace)
     return trace
 
 
 @compiled
-def _replay(model: Model, stable: Beliefs, ledger: Ledger, trace: Trace) -> None:
+def _replay(model: Model, horses: Beliefs, known: SharedBeliefs, trace: Trace) -> None:
     runs = model.runs
     for race in range(len(runs.starts) - 1):
         start, stop = runs.starts[race], runs.starts[race + 1]
-        if start and runs.day[start] != runs.day[start - 1]:
-            _close_day(ledger, model.shared, runs.day[start] - runs.day[start - 1])
+        _catch_up(known, model.shared, runs.day[start], start, stop)
         field = Beliefs(np.empty((stop - start, STATES)), np.empty((stop - start, STATES, STATES)))
-        _advance(field, stable, runs.horse, model.motion, start)
-        _add_effects(field, ledger, model.shared, trace.effects, start)
+        _advance(field, horses, runs.horse, model.motion, start)
+        _add_effects(field, known, model.shared, trace.effects, start)
         _read_marks(field, model.mark, start)
+        _read_trials(field, model.trial, trace.from_trial, start)
         _record(field, model.loading, trace, start)
         day_variance = np.empty((stop - start, 2))
         for i in range(stop - start):
@@ -123,32 +140,32 @@ def _replay(model: Model, stable: Beliefs, ledger: Ledger, trace: Trace) -> None
 
         _read_race(field, model.loading, STATES, model.price, trace.price_surprise, start)
         _read_race(field, model.loading, ERROR, model.performance, trace.surprise, start)
-        _credit_effects(field, ledger, model.shared, trace.state, day_variance, start)
-        _keep(field, stable, model, trace.surprise, start)
+        _credit_effects(field, known, model.shared, trace.state, day_variance, start)
+        _keep(field, horses, model, trace, start)
 
 
 @compiled
-def _advance(field: Beliefs, stable: Beliefs, horse: np.ndarray, motion: Motion, start: int) -> None:
+def _advance(field: Beliefs, horses: Beliefs, horse: np.ndarray, motion: Motion, start: int) -> None:
     """Carry each runner from the end of its last race to the start of this one."""
     kept, shift, variance = motion
     for i in range(len(field.mean)):
         row = start + i
         for a in range(STATES):
-            field.mean[i, a] = kept[row, a] * stable.mean[horse[row], a] + shift[row, a]
+            field.mean[i, a] = kept[row, a] * horses.mean[horse[row], a] + shift[row, a]
             for b in range(STATES):
-                field.covariance[i, a, b] = kept[row, a] * kept[row, b] * stable.covariance[horse[row], a, b]
+                field.covariance[i, a, b] = kept[row, a] * kept[row, b] * horses.covariance[horse[row], a, b]
             field.covariance[i, a, a] += variance[row, a]
 
 
 @compiled
-def _add_effects(field: Beliefs, ledger: Ledger, shared: Shared, effects: np.ndarray, start: int) -> None:
+def _add_effects(field: Beliefs, known: SharedBeliefs, shared: Shared, effects: np.ndarray, start: int) -> None:
     for i in range(len(field.mean)):
         for k in range(effects.shape[1]):
             unknown, amount = shared.unknown[start + i, k], shared.amount[start + i, k]
-            effects[start + i, k] = amount * ledger.mean[unknown, TRUTH]
+            effects[start + i, k] = amount * known.mean[unknown, TRUTH]
             for side, state in SIDES:
-                field.mean[i, state] += amount * ledger.mean[unknown, side]
-                field.covariance[i, state, state] += amount**2 * ledger.variance[unknown, side]
+                field.mean[i, state] += amount * known.mean[unknown, side]
+                field.covariance[i, state, state] += amount**2 * known.variance[unknown, side]
 
 
 @compiled
@@ -161,6 +178,22 @@ def _read_marks(field: Beliefs, mark: Reading, start: int) -> None:
         if not math.isnan(mark.value[start + i]):
             learnt[i] = 1 / (link[i, ABILITY] + mark.noise[start + i])
             gain[i] = learnt[i] * (mark.value[start + i] - field.mean[i, ABILITY])
+    _update(field, link, gain, learnt)
+
+
+@compiled
+def _read_trials(field: Beliefs, trial: Reading, moved: np.ndarray, start: int) -> None:
+    """The less is known of a horse, the further a trial moves it."""
+    link = np.empty((len(field.mean), STATES))
+    gain, learnt = np.zeros(len(link)), np.zeros(len(link))
+    for i in range(len(link)):
+        for a in range(STATES):
+            link[i, a] = field.covariance[i, ABILITY, a] + field.covariance[i, FORM, a]
+        variance = link[i, ABILITY] + link[i, FORM]
+        if not math.isnan(trial.value[start + i]):
+            learnt[i] = 1 / (variance + trial.noise[start + i])
+            gain[i] = learnt[i] * trial.value[start + i]
+        moved[start + i] = gain[i] * variance
     _update(field, link, gain, learnt)
 
 
@@ -222,7 +255,7 @@ def _update(field: Beliefs, link: np.ndarray, gain: np.ndarray, learnt: np.ndarr
 
 @compiled
 def _credit_effects(
-    field: Beliefs, ledger: Ledger, shared: Shared, before: np.ndarray, day_variance: np.ndarray, start: int
+    field: Beliefs, known: SharedBeliefs, shared: Shared, before: np.ndarray, day_variance: np.ndarray, start: int
 ) -> None:
     """Pass on what the race taught about each runner's day to the effects that made it up."""
     for i in range(len(field.mean)):
@@ -232,30 +265,34 @@ def _credit_effects(
             learnt = (variance - field.covariance[i, state, state]) / variance**2
             for k in range(shared.unknown.shape[1]):
                 unknown, amount = shared.unknown[start + i, k], shared.amount[start + i, k]
-                ledger.pull[unknown, side] += amount * moved
-                ledger.information[unknown, side] += amount**2 * learnt
+                known.pull[unknown, side] += amount * moved
+                known.information[unknown, side] += amount**2 * learnt
 
 
 @compiled
-def _keep(field: Beliefs, stable: Beliefs, model: Model, surprise: np.ndarray, start: int) -> None:
+def _keep(field: Beliefs, horses: Beliefs, model: Model, trace: Trace, start: int) -> None:
+    surprise = trace.surprise
     for i in range(len(field.mean)):
         row = start + i
         if model.has_run[row]:
             horse, shock = model.runs.horse[row], 0.0 if math.isnan(surprise[row]) else surprise[row]
             for a in range(STATES):
-                stable.mean[horse, a] = field.mean[i, a] + shock * model.reaction[a]
+                horses.mean[horse, a] = field.mean[i, a] + shock * model.reaction[a]
                 for b in range(STATES):
-                    stable.covariance[horse, a, b] = field.covariance[i, a, b]
+                    horses.covariance[horse, a, b] = field.covariance[i, a, b]
+            trace.rating_after[row] = horses.mean[horse, ABILITY] + horses.mean[horse, FORM]
 
 
 @compiled
-def _close_day(ledger: Ledger, shared: Shared, days: int) -> None:
-    """Let the shared effects learn from the day's races, then fade towards their priors until the next."""
-    for unknown in range(len(ledger.mean)):
-        kept = math.exp(-days / shared.memory_days[unknown])
-        for side in (TRUTH, MARKET):
-            at = (unknown, side)
-            variance = 1 / (1 / ledger.variance[at] + ledger.information[at])
-            ledger.mean[at] = kept * (ledger.mean[at] + variance * ledger.pull[at])
-            ledger.variance[at] = variance + (1 - kept**2) * (shared.prior_variance[at] - variance)
-            ledger.pull[at] = ledger.information[at] = 0.0
+def _catch_up(known: SharedBeliefs, shared: Shared, today: int, start: int, stop: int) -> None:
+    """Let each effect that a race meets learn from the last day on which it was met, then fade towards its prior."""
+    for unknown in shared.unknown[start:stop].ravel():
+        if known.day[unknown] < today:
+            kept = math.exp((known.day[unknown] - today) / shared.memory_days[unknown])
+            known.day[unknown] = today
+            for side in (TRUTH, MARKET):
+                at = (unknown, side)
+                variance = 1 / (1 / known.variance[at] + known.information[at])
+                known.mean[at] = kept * (known.mean[at] + variance * known.pull[at])
+                known.variance[at] = variance + (1 - kept**2) * (shared.prior_variance[at] - variance)
+                known.pull[at] = known.information[at] = 0.0

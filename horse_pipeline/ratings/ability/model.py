@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from horse_pipeline.racing import TROUBLES
 from horse_pipeline.ratings.ability.effects import EFFECTS
-from horse_pipeline.ratings.ability.inputs import Inputs
+from horse_pipeline.ratings.ability.inputs import FilterInputs
 from horse_pipeline.ratings.ability.kalman import (
     ABILITY,
     DAY,
@@ -22,6 +23,7 @@ from horse_pipeline.ratings.ability.kalman import (
     Shared,
 )
 from horse_pipeline.ratings.ability.parameters import Parameters
+from horse_pipeline.ratings.ability.reports import TRIAL_TERMS, TRIALS_READ
 
 VALLEY_SHARE = 0.35
 """Of all races. Centring on it makes a horse's rating its average over both courses."""
@@ -33,7 +35,7 @@ Step = tuple[np.ndarray | float, np.ndarray | float, np.ndarray | float]
 """One state's part of a `Motion`."""
 
 
-def build(data: Inputs, p: Parameters) -> Model:
+def build(data: FilterInputs, p: Parameters) -> Model:
     card, result = data.card, data.result
     reaction = np.zeros(STATES)
     reaction[[ABILITY, ERROR]] = p.ability_per_surprise, p.error_per_surprise
@@ -45,6 +47,7 @@ def build(data: Inputs, p: Parameters) -> Model:
         loading=_loading(card),
         shared=_shared(data, p),
         mark=Reading(mark, np.full(len(mark), float(p.handicapper_noise))),
+        trial=_trial(card, p),
         price=Reading(result["price"], p.price_noise * np.exp(-p.price_noise_power * result["price"])),
         performance=Reading(_performance(card, result, p), p.result_noise + p.dirt_noise * card["is_dirt"]),
         reaction=reaction,
@@ -54,22 +57,62 @@ def build(data: Inputs, p: Parameters) -> Model:
 def _motion(card: Columns, p: Parameters) -> Motion:
     has_raced = card["runs"] > 0
     aptitude_kept = has_raced * np.exp(-card["rest_days"] / p.aptitude_days)
+    form_kept, excuse = has_raced * np.exp(-card["rest_days"] / p.form_days), excuses(card, p)
+    overrated = p.error_per_comment_words * card["comment_price"] + p.error_per_trial_words * card["trial_price_1"]
     steps: dict[int, Step] = {
-        ABILITY: _career(card, p),
-        FORM: _fading(has_raced * np.exp(-card["rest_days"] / p.form_days), p.form_variance),
+        ABILITY: _shifted(_career(card, p), p.excuse_lasting * excuse),
+        FORM: _shifted(_fading(form_kept, p.form_variance), (1 - p.excuse_lasting) * excuse),
         VALLEY: _fading(aptitude_kept, p.valley_variance),
         DIRT: _fading(has_raced * 1.0, p.dirt_variance),
         STAMINA: _fading(aptitude_kept, p.stamina_variance),
         TRIP_COS: _fading(aptitude_kept, p.trip_variance),
         TRIP_SIN: _fading(aptitude_kept, p.trip_variance),
         DAY: (0.0, -p.per_pound_carried * card["weight"], p.day_variance),
-        ERROR: _fading(has_raced * p.error_kept_per_run, p.error_variance),
-        DAY_ERROR: (0.0, 0.0, p.day_error_variance),
+        ERROR: _shifted(_fading(has_raced * p.error_kept_per_run, p.error_variance), overrated),
+        DAY_ERROR: (0.0, p.error_per_pound * card["weight"], p.day_error_variance),
     }
     motion = Motion(*np.empty((3, len(has_raced), STATES)))
     for state, step in steps.items():
         motion.kept[:, state], motion.shift[:, state], motion.variance[:, state] = step
     return motion
+
+
+def excuses(card: Columns, p: Parameters) -> np.ndarray:
+    """How much better a horse is than its last run showed, by the comment on it.
+
+    The filter is linear in a performance, so this is the same as correcting the run itself. It is added at the next
+    start because the comment is published up to eight days after the race.
+    """
+    troubles = sum(getattr(p, f"per_{name}") * card[name] for name in TROUBLES)
+    words = p.per_comment_price * card["comment_price"] + p.per_comment_result * card["comment_result"]
+    return (troubles + words) * np.exp(-card["rest_days"] / p.excuse_days)
+
+
+def _trial(card: Columns, p: Parameters) -> Reading:
+    """The trials since the last race as one reading. An older trial counts for less."""
+    total = weights = 0.0
+    for back in TRIALS_READ:
+        trial = {name: card[f"trial_{name}_{back}"] for name in TRIAL_TERMS}
+        weight = trial["counts"] * p.earlier_trial_weight ** (back - 1) * np.exp(-trial["days"] / p.trial_days)
+        looked = (
+            p.per_trial_margin * trial["margin"]
+            + p.per_trial_early * trial["early"]
+            + p.per_trial_rivals * trial["rivals"]
+            + p.per_trial_own_level * trial["own_level"]
+            + p.per_trial_speed * trial["speed"]
+            + p.per_trial_rider * trial["rider"]
+            + p.per_trial_price * trial["price"]
+            + p.per_trial_result * trial["result"]
+            + p.per_trial_failure * trial["failed"]
+            + np.where(card["runs"] > 0, p.trial_gain, p.debut_trial_gain)
+        )
+        total, weights = total + weight * looked, weights + weight
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        return Reading(np.divide(total, weights), np.divide(p.trial_noise, weights))
+
+
+def _shifted(step: Step, shift: np.ndarray) -> Step:
+    return step[0], step[1] + shift, step[2]
 
 
 def _fading(kept: np.ndarray, variance: float) -> Step:
@@ -87,11 +130,13 @@ def _career(card: Columns, p: Parameters) -> Step:
         - p.ageing_per_year * card["years"] * card["rest_days"] / 365
         + p.new_stable_gain * card["is_new_stable"]
         + p.class_drop_gain * card["is_down_in_class"]
+        + p.per_point_raised * card["raised"]
     )
+    variance = p.variance_per_run + youth * p.youth_variance + p.new_stable_variance * card["is_new_stable"]
     return (
         np.where(is_debut, 0.0, 1.0),
         np.where(is_debut, p.debut_ability + by_mark, gain),
-        np.where(is_debut, p.debut_variance, p.variance_per_run + youth * p.youth_variance),
+        np.where(is_debut, p.debut_variance, variance),
     )
 
 
@@ -103,10 +148,15 @@ def _loading(card: Columns) -> np.ndarray:
     return loading
 
 
-def _shared(data: Inputs, p: Parameters) -> Shared:
+def _shared(data: FilterInputs, p: Parameters) -> Shared:
     priors = {
         "jockey": (p.jockey_variance, p.mispriced_people, p.jockey_days),
         "trainer": (p.trainer_variance, p.mispriced_people, p.trainer_days),
+        "streak": (p.streak_variance, p.mispriced_streaks, p.streak_days),
+        "stable_streak": (p.stable_streak_variance, p.mispriced_streaks, p.stable_streak_days),
+        "partnership": (p.partnership_variance, p.mispriced_people, p.conditions_days),
+        "newcomer": (p.newcomer_variance, p.mispriced_newcomers, p.conditions_days),
+        "sire": (p.sire_variance, p.mispriced_people, p.trainer_days),
         "habit": (p.habit_variance, p.mispriced_people, p.conditions_days),
         "draw": (p.draw_variance, p.mispriced_conditions, p.conditions_days),
         "circumstance": (p.circumstance_variance, p.mispriced_conditions, p.conditions_days),
@@ -123,5 +173,8 @@ def _performance(card: Columns, result: Columns, p: Parameters) -> np.ndarray:
         + (p.per_place_score + p.per_place_from_behind * result["early"]) * result["place_score"]
         + p.per_early_position * result["early"]
         + p.per_turn_position * result["turn"]
+        + p.per_last_section * result["kick"]
+        + p.per_first_section * result["dash"]
+        + p.per_win * result["won"]
         + p.per_help_from_pace * result["help_from_pace"]
     )

@@ -1,28 +1,46 @@
 """The filter as a rating system."""
 
+from functools import cache, partial
+
 import numpy as np
 import polars as pl
 from scipy.special import exprel
 
 from horse_pipeline.ratings.ability.effects import EFFECTS
-from horse_pipeline.ratings.ability.inputs import Inputs, prepare
-from horse_pipeline.ratings.ability.kalman import ABILITY, DAY, ERROR, FORM, Model, Reading, Trace, replay
-from horse_pipeline.ratings.ability.model import Columns, build
+from horse_pipeline.ratings.ability.inputs import DEBUT_MARK, FilterInputs, arrays, race_inputs
+from horse_pipeline.ratings.ability.kalman import ABILITY, DAY, ERROR, FORM, Model, Reading, Trace, priors, replay
+from horse_pipeline.ratings.ability.model import Columns, build, excuses
 from horse_pipeline.ratings.ability.parameters import Parameters
+from horse_pipeline.ratings.ability.points import POINTS_PER_UNIT
+from horse_pipeline.ratings.ability.reports import read_reports
+from horse_pipeline.warehouse.past import HORSE, Tape, hashed, look_up
+from horse_pipeline.warehouse.schema import RUNNER_KEY, Tables
 
-__all__ = ["Parameters", "forecast", "prepare", "rate"]
+__all__ = ["Parameters", "forecast", "prepare", "rate", "rate_with_figures"]
 
 RECENT_RUNS = 5
 
 
-def rate(data: Inputs, p: Parameters) -> Columns:
+def prepare(fields: pl.DataFrame, tables: Tables | None = None, tape: Tape | None = None) -> FilterInputs:
+    data = race_inputs(fields, tables or {}, tape)
+    terms, summaries = read_reports(data.past, cache(partial(_first_pass, data)))
+    return data._replace(card=data.card | arrays(terms), summaries=summaries)
+
+
+def rate(data: FilterInputs, p: Parameters) -> Columns:
+    return rate_with_figures(data, p)[0]
+
+
+def rate_with_figures(data: FilterInputs, p: Parameters) -> tuple[Columns, Columns]:
+    """The ratings before each race; and, known only after it, the figure that the horse ran to and its new rating."""
     model = build(data, p)
-    market_view = _forecast(model, replay(model._replace(performance=_blank(model.performance))), p)[1]
-    margin_view = _forecast(model, replay(model._replace(price=_blank(model.price))), p)[0]
-    trace = replay(model)
+    market_view = _forecast(model, _replay(data, model._replace(performance=_blank(model.performance))), p)[1]
+    margin_view = _forecast(model, _replay(data, model._replace(price=_blank(model.price))), p)[0]
+    trace = _replay(data, model)
     expected, expected_price = _forecast(model, trace, p)
-    rating = trace.state[:, ABILITY] + trace.state[:, FORM]
-    return {
+    rating, effects = trace.state[:, ABILITY] + trace.state[:, FORM], _effects(trace)
+    points = _in_points(data, model, trace, effects, p)
+    before = {
         "rating": rating,
         "deviation": np.sqrt(trace.rating_variance),
         "expected": expected,
@@ -33,28 +51,67 @@ def rate(data: Inputs, p: Parameters) -> Columns:
         "market_error": trace.state[:, ERROR:].sum(1),
         "well_in": rating - p.per_rating_point * data.card["mark"],
         **_earlier_runs(data, trace, rating),
-        **_effects(trace),
+        **effects,
         "market_view": market_view,
         "margin_view": margin_view,
+        **arrays(data.summaries),
+        **points,
     }
+    after = {"figure_points": _figure(trace, rating) - rating, "rating_points_after": trace.rating_after - rating}
+    return before, {name: points["rating_points"] + POINTS_PER_UNIT * gain for name, gain in after.items()}
 
 
-def forecast(data: Inputs, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
+def forecast(data: FilterInputs, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
     """The scores that tuning judges: one for the result and one for the price."""
     model = build(data, p)
     return _forecast(model, replay(model), p)
 
 
-def _forecast(model: Model, trace: Trace, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
-    def centred(score: np.ndarray) -> np.ndarray:
-        sizes = np.diff(model.runs.starts)
-        return score - np.repeat(np.add.reduceat(score, model.runs.starts[:-1]) / sizes, sizes)
+def _first_pass(data: FilterInputs) -> pl.DataFrame:
+    """The runs, with what the filter makes of them when it reads no trial and no comment."""
+    trace = replay(build(data, Parameters()))
+    effects = _effects(trace)
+    columns = {
+        "price_surprise": trace.price_surprise,
+        "surprise": trace.surprise,
+        "deviation": np.sqrt(trace.rating_variance),
+        "level": trace.rating_after + effects["trainer_rating"],
+        "jockey_rating": effects["jockey_rating"],
+    }
+    runs = data.past.card.select(*RUNNER_KEY, "jockey").hstack(pl.DataFrame(columns, nan_to_null=True))
+    return runs.filter(data.result["has_run"])
 
+
+def _replay(data: FilterInputs, model: Model) -> Trace:
+    """Runs the filter. A tape records the beliefs at the end, or supplies those to start from."""
+    tape, beliefs = data.past.tape, priors(model)
+    if tape is None:
+        return replay(model, beliefs)
+    keys = (hashed(data.past.card, HORSE).unique(maintain_order=True), data.unknown_keys)
+    if tape.is_playing:
+        for wanted, belief in zip(keys, beliefs, strict=True):
+            found = look_up(tape.next(), wanted)
+            is_known = found["mean"].is_not_null()
+            for values, column in zip(belief, found.filter(is_known), strict=True):
+                values[is_known.to_numpy()] = column.to_numpy()
+        return replay(model, beliefs)
+    trace = replay(model, beliefs)
+    for key, belief in zip(keys, beliefs, strict=True):
+        tape.frames.append(pl.DataFrame({"key": key, **belief._asdict()}).sort("key"))
+    return trace
+
+
+def _forecast(model: Model, trace: Trace, p: Parameters) -> tuple[np.ndarray, np.ndarray]:
     strength, error = _sum_of(model, trace, ABILITY, ERROR), trace.state[:, ERROR:].sum(1)
-    win = centred(strength + p.upside * np.sqrt(trace.strength_variance) + p.error_weight * error)
-    price = centred(strength + error)
+    win = _centred(model, strength + p.upside * np.sqrt(trace.strength_variance) + p.error_weight * error)
+    price = _centred(model, strength + error)
     # x·exprel(cx) is about x + cx²/2, but keeps the order however far apart the runners are.
-    return centred(win * exprel(p.curve * win)), centred(price * exprel(p.price_curve * price))
+    return _centred(model, win * exprel(p.curve * win)), _centred(model, price * exprel(p.price_curve * price))
+
+
+def _centred(model: Model, score: np.ndarray) -> np.ndarray:
+    sizes = np.diff(model.runs.starts)
+    return score - np.repeat(np.add.reduceat(score, model.runs.starts[:-1]) / sizes, sizes)
 
 
 def _sum_of(model: Model, trace: Trace, first: int, stop: int) -> np.ndarray:
@@ -73,19 +130,49 @@ def _effects(trace: Trace) -> Columns:
     return columns
 
 
-def _earlier_runs(data: Inputs, trace: Trace, rating: np.ndarray) -> Columns:
-    """How a horse's earlier runs compared with what was expected of them. A figure is the rating that it ran to."""
-    figure = rating + np.nan_to_num(trace.price_surprise) + trace.surprise
-    runs = pl.DataFrame({"figure": figure, "surprise": trace.surprise, "price": trace.price_surprise}, nan_to_null=True)
-    runs = runs.with_columns(horse=data.runs.horse).with_row_index().filter(data.result["has_run"])
-    after = runs.select(
-        "index",
-        last_figure="figure",
-        best_figure=pl.col("figure").rolling_max(RECENT_RUNS, min_samples=1).over("horse"),
-        last_surprise="surprise",
-        last_price_surprise="price",
-        usual_surprise=pl.col("surprise").fill_null(0).ewm_mean(span=2 * RECENT_RUNS).over("horse"),
+def _in_points(data: FilterInputs, model: Model, trace: Trace, effects: Columns, p: Parameters) -> Columns:
+    """Today's strength against the field's mean, taken apart, and the rating on the handicapper's scale.
+
+    The filter cannot tell a good yard from a yard of good horses, so the trainer's lasting effect counts as ability.
+    """
+    excuse, mark = excuses(data.card, p), data.card["mark"]
+    level = trace.state[:, ABILITY] + effects["trainer_rating"]
+    parts = {
+        "ability": level - trace.from_trial / 2 - p.excuse_lasting * excuse,
+        "form": trace.state[:, FORM] - trace.from_trial / 2 - (1 - p.excuse_lasting) * excuse,
+        "aptitude": _sum_of(model, trace, FORM + 1, DAY),
+        "weight": -p.per_pound_carried * data.card["weight"],
+        "jockey": effects["jockey_rating"],
+        "trainer": effects["stable_habits"],
+        "draw": effects["draw_effect"],
+        "trial": trace.from_trial,
+        "trip": excuse,
+        "other": effects["circumstances"] + effects["pace_effect"] + effects["background"],
+    }
+    well_in = POINTS_PER_UNIT * _centred(model, level + trace.state[:, FORM] - p.per_pound_carried * mark)
+    return {
+        "rating_points": DEBUT_MARK + mark + well_in,
+        "well_in_points": well_in,
+        **{f"part_{name}": POINTS_PER_UNIT * _centred(model, part) for name, part in parts.items()},
+    }
+
+
+def _figure(trace: Trace, rating: np.ndarray) -> np.ndarray:
+    """The rating that a horse ran to."""
+    return rating + np.nan_to_num(trace.price_surprise) + trace.surprise
+
+
+def _earlier_runs(data: FilterInputs, trace: Trace, rating: np.ndarray) -> Columns:
+    """How a horse's earlier runs compared with what was expected of them."""
+    measures = {"figure": _figure(trace, rating), "surprise": trace.surprise, "price": trace.price_surprise}
+    past = data.past.with_measures(pl.DataFrame(measures, nan_to_null=True))
+    usual = past.average(HORSE, [pl.col("surprise").fill_null(0), "price"], runs=3.5)
+    before = past.card.select(
+        last_figure=past.last("figure"),
+        best_figure=pl.max_horizontal(past.last("figure", back + 1) for back in range(RECENT_RUNS)),
+        last_surprise=past.last("surprise"),
+        last_price_surprise=past.last("price"),
+        usual_surprise=usual["surprise"],
+        usual_price_surprise=usual["price"],
     )
-    previous = pl.DataFrame({"index": data.card["previous_row"]})
-    before = previous.join(after.cast({"index": int}), on="index", how="left", maintain_order="left").drop("index")
-    return {column.name: column.to_numpy() for column in before}
+    return arrays(before.cast(pl.Float64))
