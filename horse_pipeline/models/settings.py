@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import date
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any
 
 import polars as pl
 
@@ -17,6 +17,7 @@ from horse_pipeline.home import Home
 from horse_pipeline.models.architecture import Architecture
 from horse_pipeline.models.catalogue import ARCHITECTURES
 from horse_pipeline.ratings.systems import SYSTEMS, rate
+from horse_pipeline.ratings.tuning import Space
 from horse_pipeline.warehouse.schema import RUNNER_KEY
 
 Values = dict[str, float]
@@ -72,20 +73,25 @@ def settings_of(name: str) -> dict[str, Setting]:
     """What can be set for a model or a rating system."""
     if name in SYSTEMS:
         kind = SYSTEMS[name].module.Parameters
-        hints = get_type_hints(kind, include_extras=True)
-        ranges = {each: hint.__metadata__ for each, hint in hints.items() if hasattr(hint, "__metadata__")}
-        return {
-            each: Setting(float(kind._field_defaults[each]), min(low, low / 100), high + 99 * abs(high), (low, high))
-            for each, (low, high) in ranges.items()
-        }
+        ranges = Space(kind).ranges
+        return {each: _rating_setting(float(value), ranges.get(each)) for each, value in kind._field_defaults.items()}
     if name not in ARCHITECTURES:
         choices = ", ".join([*ARCHITECTURES, *SYSTEMS])
         raise UserError(f"There is no model or rating system called {name!r}. Choose from: {choices}.")
     settings = {}
     for each, default in _defaults(ARCHITECTURES[name]).items():
         low, high, search = _LIMITS.get(each, (-math.inf, math.inf, None))
-        settings[each] = Setting(default, low, high, search(default) if callable(search) else search)
+        if search := search(default) if callable(search) else search:
+            search = max(search[0], low), min(search[1], high)
+            search = (math.floor(search[0]), math.ceil(search[1])) if isinstance(default, int) else search
+        settings[each] = Setting(default, low, high, search)
     return settings
+
+
+def _rating_setting(default: float, search: tuple[float, float] | None) -> Setting:
+    """By hand, a value may lie ten times beyond the range of search, or beyond the default where there is none."""
+    low, high = search or (default, default)
+    return Setting(default, min(low / 10, low * 10), max(high * 10, high / 10), search)
 
 
 def _defaults(architecture: Architecture) -> Values:
@@ -170,7 +176,10 @@ def rerated(features: pl.DataFrame, architectures: Sequence[Architecture], histo
         return features
     source = history()
     for system, values in changed.items():
-        table = rate(system, source, SYSTEMS[system].module.Parameters(**values))
+        try:
+            table = rate(system, source, SYSTEMS[system].module.Parameters(**values))
+        except ArithmeticError as error:
+            raise UserError(f"`{system}` cannot rate with {', '.join(as_text(system, values))}: {error}.") from error
         aligned = features.select(RUNNER_KEY).join(table, on=RUNNER_KEY, how="left", maintain_order="left")
         features = features.with_columns(
             aligned.select(pl.exclude(RUNNER_KEY).cast(pl.Float32).name.prefix(f"{system}."))

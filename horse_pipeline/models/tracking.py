@@ -7,8 +7,7 @@ import json
 import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -27,6 +26,7 @@ from horse_pipeline.warehouse.schema import RUNNER_KEY
 
 if TYPE_CHECKING:
     from mlflow.entities import Run
+    from pytorch_lightning.loggers import Logger
 
 PARENT = "mlflow.parentRunId"
 
@@ -194,15 +194,15 @@ def _train(
     with mlflow.start_run(run_id, nested=True):  # nested, in case a notebook has a run of its own open
         facts = {"trained_through": data.last_day, "validation_from": data.validation_from, "races": data.race_count}
         log(home, run, params={**params_of(data.architecture, seed), "data_version": data.version, **facts, **params})
-        result = fit(data, seed, _curve_logger()(run_id=run_id, tracking_uri=mlflow_store.tracking_uri(home)))
+        result = fit(data, seed, curve_logger(home, run_id))
         result.predictor.version = run_id
         client.log_dict(run_id, {"features": result.predictor.encoder.columns}, "features.json")
         log(home, run, result.metrics, tags={"model_uri": log_model(result.predictor), "model_version": run_id})
     return TrainedModel(result.predictor, client.get_run(run_id))
 
 
-@cache
-def _curve_logger() -> Any:
+def curve_logger(home: Home, run_id: str) -> "Logger":
+    """Lightning's logger, for a run that is already open."""
     from pytorch_lightning.loggers import MLFlowLogger
 
     class CurveLogger(MLFlowLogger):
@@ -213,7 +213,7 @@ def _curve_logger() -> Any:
         def finalize(self, status: str = "success") -> None:
             """Leave the run open, since its model is still to be stored."""
 
-    return CurveLogger
+    return CurveLogger(run_id=run_id, tracking_uri=mlflow_store.tracking_uri(home))
 
 
 def _copy_run(home: Home, run: "Run", parent: str) -> "Run":

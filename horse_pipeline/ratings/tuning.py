@@ -1,7 +1,7 @@
-"""The search that gave each system its default parameters."""
+"""How good a rating system's parameters are, and the Gauss-Newton search that gave each system its defaults."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 from typing import Any, get_type_hints
 
@@ -11,8 +11,10 @@ import polars as pl
 from horse_pipeline.errors import UserError
 from horse_pipeline.ratings.fit import Choices
 from horse_pipeline.ratings.systems import system_named
+from horse_pipeline.warehouse.history import History
 
 TUNED_THROUGH = date(2017, 7, 31)
+"""The last day of the races that the defaults were fitted on."""
 WARM_UP = timedelta(days=365)
 """Races this early are rated but not judged, as every horse in them looks new."""
 PLACE_WEIGHTS = (1.0, 0.7, 0.5)
@@ -21,6 +23,7 @@ MARKET_WEIGHT = 2.0
 PRIOR = 4.0
 """A parameter at an end of its range costs half this much log loss, which settles those that hardly matter."""
 NUDGE = 1e-4
+RESULT, PRICE = 0, 1
 
 
 @dataclass(frozen=True)
@@ -28,44 +31,71 @@ class Space:
     """A system's tuned parameters, each range mapped to -1..1; by ratio if it is all positive."""
 
     kind: Any
+    fixed: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def ranges(self) -> dict[str, tuple[float, float]]:
         hints = get_type_hints(self.kind, include_extras=True)
-        return {name: hint.__metadata__ for name, hint in hints.items() if hasattr(hint, "__metadata__")}
+        tuned = {name: hint.__metadata__ for name, hint in hints.items() if hasattr(hint, "__metadata__")}
+        return {name: ends for name, ends in tuned.items() if name not in self.fixed}
 
     def at(self, point: np.ndarray) -> Any:
         shares = zip(self.ranges.items(), (point + 1) / 2, strict=True)
-        return self.kind(**{name: a * (b / a) ** t if a > 0 else a + (b - a) * t for (name, (a, b)), t in shares})
+        values = {name: a * (b / a) ** t if a > 0 else a + (b - a) * t for (name, (a, b)), t in shares}
+        return self.kind(**values, **self.fixed)
+
+
+class Objective:
+    """The log loss of a system's scores on the first three places and the final odds of the races up to a day."""
+
+    def __init__(self, name: str, source: History | pl.DataFrame, through: date) -> None:
+        is_early = pl.col("date") <= through
+        source = source.where(is_early) if isinstance(source, History) else source.filter(is_early)
+        fields = source.fields() if isinstance(source, History) else source
+        scored = pl.col("date") > pl.col("date").min() + WARM_UP
+        goals = [(Choices.place(fields, scored, k), RESULT, weight) for k, weight in enumerate(PLACE_WEIGHTS, 1)]
+        self.winners = goals[0][0]
+        if not len(self.winners.rows):
+            raise UserError(f"Tuning needs more than a year of results up to {through}. Import or crawl more.")
+        goals.append((Choices.market(fields, scored), PRICE, MARKET_WEIGHT))
+        self.goals = [goal for goal in goals if len(goal[0].rows)]
+        self.system = system_named(name).module
+        self.prepared = self.system.prepare(fields)
+
+    def scores(self, parameters: Any) -> np.ndarray:
+        """(2, rows) a score for the result and one for the price."""
+        if hasattr(self.system, "forecast"):
+            return np.stack(self.system.forecast(self.prepared, parameters))
+        return np.stack([self.system.rate(self.prepared, parameters)["rating"]] * 2)
+
+    def loss(self, scores: np.ndarray) -> float:
+        return sum(weight * goal.loss(scores[side]) for goal, side, weight in self.goals)
+
+    def r2(self, scores: np.ndarray) -> float:
+        """Of the winner alone."""
+        return self.winners.r2(scores[RESULT])
 
 
 def tune(
     name: str,
-    fields: pl.DataFrame,
+    source: History | pl.DataFrame,
     through: date = TUNED_THROUGH,
     steps: int = 12,
     report: Callable[[str], object] = lambda line: None,
+    fixed: Mapping[str, float] | None = None,
 ) -> Any:
-    """The parameters that best foretell the first three places and the final odds of the races up to a day.
+    """The parameters with the least `Objective`, for a history or its `fields()`.
 
     Damped Gauss-Newton steps from the middle of every range; nothing is random.
     """
-    system = system_named(name).module
-    fields = fields.filter(pl.col("date") <= through)
-    scored = pl.col("date") > pl.col("date").min() + WARM_UP
-    goals = [(Choices.place(fields, scored, place), 0, weight) for place, weight in enumerate(PLACE_WEIGHTS, 1)]
-    if not len(goals[0][0].rows):
-        raise UserError(f"Tuning needs more than a year of results up to {through}. Import more, or name a later day.")
-    goals = [goal for goal in (*goals, (Choices.market(fields, scored), 1, MARKET_WEIGHT)) if len(goal[0].rows)]
-    prepared, space = system.prepare(fields), Space(system.Parameters)
+    objective = Objective(name, source, through)
+    space = Space(objective.system.Parameters, fixed or {})
 
     def scores_at(point: np.ndarray) -> np.ndarray:
-        if hasattr(system, "forecast"):
-            return np.stack(system.forecast(prepared, space.at(point)))
-        return np.stack([system.rate(prepared, space.at(point))["rating"]] * 2)
+        return objective.scores(space.at(point))
 
     def loss_of(point: np.ndarray, scores: np.ndarray) -> float:
-        return sum(weight * goal.loss(scores[side]) for goal, side, weight in goals) + PRIOR * point @ point / 2
+        return objective.loss(scores) + PRIOR * point @ point / 2
 
     identity = np.eye(len(space.ranges))
     point, damping = np.zeros(len(identity)), 10.0
@@ -74,7 +104,7 @@ def tune(
     for step in range(steps):
         slopes = np.stack([(scores_at(point + NUDGE * axis) - scores) / NUDGE for axis in identity], axis=-1)
         gradient, information = PRIOR * point, PRIOR * identity
-        for goal, side, weight in goals:
+        for goal, side, weight in objective.goals:
             first, second = goal.curvature(scores[side], slopes[side])
             gradient, information = gradient + weight * first, information + weight * second
         free = (np.abs(point) < 1) | (point * gradient > 0)
@@ -88,7 +118,7 @@ def tune(
                 point, scores, loss, damping = trial, trial_scores, trial_loss, damping / 4
             else:
                 damping *= 5
-        report(f"{name}, step {step + 1}: loss {loss:.1f}, R² of the winner {goals[0][0].r2(scores[0]):.4f}")
+        report(f"{name}, step {step + 1}: loss {loss:.1f}, R² of the winner {objective.r2(scores):.4f}")
         if before - loss < 1:
             break
-    return system.Parameters(*(float(f"{value:.3g}") for value in space.at(point)))
+    return objective.system.Parameters(*(float(f"{value:.3g}") for value in space.at(point)))

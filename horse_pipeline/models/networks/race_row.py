@@ -6,6 +6,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from horse_pipeline.errors import UserError
 from horse_pipeline.features.encoding import Encoder
 from horse_pipeline.models.batch import NetworkInputs
 from horse_pipeline.models.networks.base import Network
@@ -98,6 +99,8 @@ class Transformer(RaceRow):
         dropout: float = 0.1,
     ) -> None:
         super().__init__(encoder, conditions)
+        if width % heads:
+            raise UserError(f"The transformer's width, {width}, must be a multiple of its heads, {heads}.")
         self.embedding = FeatureEmbedding(encoder, width, deviation=0.3)
         # A position is a kind of feature and a seat, so that what is learnt about one seat serves them all.
         self.kinds = nn.Parameter(torch.randn(len(encoder.columns), width))
