@@ -39,12 +39,8 @@ def log_model(predictor: Predictor) -> str:
         ).model_uri
 
 
-def load_model(home: Home, uri: str = "") -> Predictor:
+def load_model(home: Home, uri: str) -> Predictor:
     """Raises `ModelUnavailable` if the model or its run was deleted, or it is damaged or stale."""
-    if not uri:  # until models.steps passes the home
-        import mlflow
-
-        return load_location(mlflow.get_logged_model(model_id(str(home))).artifact_location)
     client = mlflow_store.connect(home)
     with unavailable_if_missing():
         logged = client.get_logged_model(model_id(uri))

@@ -18,6 +18,7 @@ from horse_pipeline.models.architecture import Architecture
 from horse_pipeline.models.catalogue import ARCHITECTURES
 from horse_pipeline.ratings.systems import SYSTEMS, rate
 from horse_pipeline.ratings.tuning import Space
+from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.schema import RUNNER_KEY
 
 Values = dict[str, float]
@@ -169,7 +170,9 @@ def configured(
     return tuple(chosen)
 
 
-def rerated(features: pl.DataFrame, architectures: Sequence[Architecture], history: Callable[[], Any]) -> pl.DataFrame:
+def rerated(
+    features: pl.DataFrame, architectures: Sequence[Architecture], history: Callable[[], History]
+) -> pl.DataFrame:
     """The features, with each rating system that has changed settings run again on the `history`."""
     changed = {system: values for each in architectures for system, values in each.rating_settings.items()}
     if not changed:
@@ -178,8 +181,10 @@ def rerated(features: pl.DataFrame, architectures: Sequence[Architecture], histo
     for system, values in changed.items():
         try:
             table = rate(system, source, SYSTEMS[system].module.Parameters(**values))
-        except ArithmeticError as error:
-            raise UserError(f"`{system}` cannot rate with {', '.join(as_text(system, values))}: {error}.") from error
+        except ArithmeticError:
+            table = None
+        if table is None or table["rating"].has_nulls():
+            raise UserError(f"`{system}` gives undefined ratings with {', '.join(as_text(system, values))}.")
         aligned = features.select(RUNNER_KEY).join(table, on=RUNNER_KEY, how="left", maintain_order="left")
         features = features.with_columns(
             aligned.select(pl.exclude(RUNNER_KEY).cast(pl.Float32).name.prefix(f"{system}."))

@@ -10,7 +10,7 @@ import polars as pl
 
 from horse_pipeline.errors import UserError
 from horse_pipeline.ratings.fit import Choices
-from horse_pipeline.ratings.systems import system_named
+from horse_pipeline.ratings.systems import prepare, system_named
 from horse_pipeline.warehouse.history import History
 
 TUNED_THROUGH = date(2017, 7, 31)
@@ -60,7 +60,7 @@ class Objective:
         goals.append((Choices.market(fields, scored), PRICE, MARKET_WEIGHT))
         self.goals = [goal for goal in goals if len(goal[0].rows)]
         self.system = system_named(name).module
-        self.prepared = self.system.prepare(fields)
+        self.prepared = prepare(name, source)
 
     def scores(self, parameters: Any) -> np.ndarray:
         """(2, rows) a score for the result and one for the price."""

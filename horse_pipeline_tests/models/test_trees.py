@@ -4,14 +4,14 @@ import numpy as np
 import polars as pl
 import pytest
 
-from horse_pipeline.models.catalogue import FORM
+from horse_pipeline.models.catalogue import LIGHTGBM
 from horse_pipeline.models.fitting import fit
 from horse_pipeline.models.metrics import measure, measure_with_references
 from horse_pipeline.models.predictor import Predictor
 from horse_pipeline.models.training_set import TrainingSet
 from horse_pipeline_tests.models.conftest import TEST_FROM
 
-TREES = replace(FORM, name="lightgbm", network="trees:BoostedTrees", learning_rate=0.06, epochs=3, members=1)
+TREES = replace(LIGHTGBM, epochs=3, finishing_epochs=1)
 
 
 def test_the_trees_start_from_the_filter_improve_on_it_and_reload_the_same(training, later, tmp_path):
