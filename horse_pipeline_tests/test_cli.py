@@ -75,5 +75,5 @@ def test_a_failed_check_names_the_row_and_stops_the_run(home, simulated, monkeyp
 
 
 def test_materialising_everything_sets_off_no_first_crawl(home, monkeypatch):
-    monkeypatch.setattr("horse_pipeline.crawling.crawl._run_spider", lambda *_, **__: pytest.fail("a spider ran"))
+    monkeypatch.setattr("horse_pipeline.sources.archive.crawl._run_spider", lambda *_, **__: pytest.fail("a spider ran"))
     assert run_job(home, "crawl").success

@@ -1,4 +1,4 @@
-"""Every page as it was sent, compressed, with the day on which it was read; and the pages to go without."""
+"""Every page as it was sent, compressed, with the day on which it was read; and the lists of pages at fault."""
 
 import gzip
 import zlib
@@ -7,14 +7,12 @@ from datetime import date, datetime
 from fnmatch import fnmatch
 from pathlib import Path
 
-from horse_pipeline.errors import UserError
 from horse_pipeline.files import replacing, write_text
 from horse_pipeline.home import Home
 from horse_pipeline.seasons import HONG_KONG
 from scrapy_project.errors import Garbled
-from scrapy_project.pages import PAGE_NAME, Page
-
-PROBLEMS_SHOWN = 5
+from scrapy_project.kinds import PageId
+from scrapy_project.pages import KINDS, page_named
 
 
 class Archive:
@@ -25,48 +23,46 @@ class Archive:
         self._skipped = _names_in(self.skip_list)
         self._patterns = [name for name in self._skipped if "*" in name]
 
-    def path(self, page: Page) -> Path:
-        return self.root / f"{page}.{'json' if page.is_weather else 'html'}.gz"
+    def path(self, page: PageId) -> Path:
+        return self.root / f"{page}.{KINDS[page.kind].suffix}.gz"
 
-    def pages(self, kind: str = "*") -> list[Page]:
+    def pages(self, kind: str = "*") -> list[PageId]:
         names = (f"{path.parent.name}/{path.name.split('.')[0]}" for path in self.root.glob(f"{kind}/*.gz"))
-        return sorted({Page(*name.split("/")) for name in names if PAGE_NAME.fullmatch(name) and not self.skips(name)})
+        return sorted({page for name in names if (page := page_named(name)) and not self.skips(page)})
 
-    def doubted(self) -> list[Page]:
-        """The archived pages that the last refusal named."""
-        named = _names_in(self.problem_list)
-        return [page for page in self.pages() if str(page) in named] if named else []
-
-    def skips(self, page: Page | str) -> bool:
+    def skips(self, page: PageId | str) -> bool:
         return str(page) in self._skipped or any(fnmatch(str(page), pattern) for pattern in self._patterns)
 
-    def save(self, page: Page, body: bytes, read_at: datetime) -> None:
+    def save(self, page: PageId, body: bytes, read_at: datetime) -> None:
         # The time goes in gzip's own header, where it survives a copy of the folder.
         with replacing(self.path(page)) as draft:
             draft.write_bytes(gzip.compress(body, compresslevel=6, mtime=read_at.timestamp()))
 
-    def read_on(self, page: Page) -> date | None:
+    def read_on(self, page: PageId) -> date | None:
         try:
             with self.path(page).open("rb") as file:
                 return datetime.fromtimestamp(int.from_bytes(file.read(8)[4:], "little"), HONG_KONG).date()
         except FileNotFoundError:
             return None
 
-    def body(self, page: Page) -> bytes:
+    def body(self, page: PageId) -> bytes:
         try:
             return gzip.decompress(self.path(page).read_bytes())
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-            raise Garbled(f"{self.path(page)} is damaged; the next crawl will fetch it again") from error
+            raise Garbled(f"{self.path(page)} is damaged") from error
 
-    def refusal(self, summary: str, problems: Mapping[str, str]) -> UserError:
-        """An error that names the pages at fault and the way forward. They are all listed in a file."""
+    def problem_pages(self) -> set[PageId]:
+        """The pages that were set aside when the archive was last stored."""
+        return {page for name in _names_in(self.problem_list) if (page := page_named(name)) and not self.skips(page)}
+
+    def list_problems(self, problems: Mapping[str, str]) -> list[str]:
+        """Write a line for each page, in the form that the skip list takes, and return the lines."""
         lines = [f"{page}  # {' '.join(problem.split())}" for page, problem in problems.items()]
-        listing = write_text(self.problem_list, "\n".join(lines) + "\n")
-        more = [f"and {len(lines) - PROBLEMS_SHOWN:,} more"] if len(lines) > PROBLEMS_SHOWN else []
-        return UserError(
-            "\n  ".join([summary, *lines[:PROBLEMS_SHOWN], *more])
-            + f"\nTo go on without a page, copy its line from {listing} to {self.skip_list}."
-        )
+        if lines:
+            write_text(self.problem_list, "\n".join(lines) + "\n")
+        else:
+            self.problem_list.unlink(missing_ok=True)
+        return lines
 
 
 def _names_in(listing: Path) -> set[str]:

@@ -9,6 +9,10 @@ class Garbled(PageError):
     """Not a whole page of the site: a failed request, a notice from a proxy, or a reply that was cut off."""
 
 
+class Unreachable(Garbled):
+    """The site was busy or did not reply, however often it was asked."""
+
+
 class Missing(PageError):
     """The site answered, but not with the page."""
 

@@ -5,7 +5,7 @@ import os
 
 import certifi
 
-from scrapy_project.pages import LARGEST_PAGE
+from scrapy_project.kinds import LARGEST_PAGE
 
 BOT_NAME = "horse-pipeline"
 SPIDER_MODULES = ["scrapy_project.spiders"]
@@ -16,7 +16,7 @@ logging.getLogger("scrapy.core.downloader.handlers.http11").setLevel(logging.ERR
 PROGRESS_EVERY_S = 20
 
 ROBOTSTXT_OBEY = True
-CONCURRENT_REQUESTS_PER_DOMAIN = 1
+CONCURRENT_REQUESTS = CONCURRENT_REQUESTS_PER_DOMAIN = 1
 DOWNLOAD_DELAY = 1
 DOWNLOAD_TIMEOUT = 60
 DOWNLOAD_MAXSIZE = LARGEST_PAGE
@@ -24,8 +24,16 @@ DOWNLOAD_VERIFY_CERTIFICATES = True
 # Twisted asks OpenSSL for the trusted certificates, and finds none on macOS or Windows.
 os.environ.setdefault("SSL_CERT_FILE", certifi.where())
 
-# Scrapy retries at once, and only on a bad status. ArchivingSpider waits, and also retries a wrong page.
-RETRY_ENABLED = False
+# Scrapy's own retries come at once, and only on a bad status. Ours wait, and also retry a wrong page.
+DOWNLOADER_MIDDLEWARES = {
+    "scrapy_project.middlewares.SameSiteMiddleware": 60,
+    "scrapy_project.middlewares.ArchiveMiddleware": 90,
+    "scrapy_project.middlewares.PageCheckMiddleware": 540,
+    "scrapy_project.middlewares.BackOffMiddleware": 550,
+    "scrapy.downloadermiddlewares.retry.RetryMiddleware": None,
+    "scrapy.downloadermiddlewares.offsite.OffsiteMiddleware": None,
+}
+SCHEDULER_MEMORY_QUEUE = "scrapy.squeues.FifoMemoryQueue"
 METAREFRESH_ENABLED = False
 
 TELNETCONSOLE_ENABLED = False

@@ -1,6 +1,7 @@
 """The crawl: the Club's pages and the weather go into the archive, and from there into the warehouse."""
 
 from datetime import date
+from itertools import islice
 from typing import Any
 
 import dagster as dg
@@ -10,6 +11,8 @@ from horse_pipeline.home import Home
 from horse_pipeline.orchestration.pipeline_asset import Built, pipeline_asset
 from horse_pipeline.sources.archive.health import crawl_health
 from horse_pipeline.warehouse.store import data_version
+
+PROBLEMS_SHOWN = 20
 
 
 class CrawlConfig(dg.Config):
@@ -26,8 +29,8 @@ def crawl_config(first: date | None, last: date | None, site: str | None) -> dic
 
 @pipeline_asset("crawl", kinds={"scrapy"}, cache=False)
 def racing_pages(config: CrawlConfig, home: Home) -> Built:
-    """The Club's calendar, results, sectionals, cards and horses, as compressed pages in the archive."""
-    from horse_pipeline.crawling.crawl import fetch_racing
+    """The Club's pages, compressed in the archive: results, sectionals, comments, trials, cards and horses."""
+    from horse_pipeline.sources.archive.crawl import fetch_racing
 
     # A first crawl takes hours, so "Materialize all" must not set one off.
     if config == CrawlConfig() and not crawl_health(home).is_crawled:
@@ -39,16 +42,24 @@ def racing_pages(config: CrawlConfig, home: Home) -> Built:
 @pipeline_asset("crawl", kinds={"scrapy"}, deps=["racing_pages"], cache=False)
 def weather_pages(home: Home) -> Built:
     """Open-Meteo's hourly weather for each crawled meeting, past or forecast, in the archive."""
-    from horse_pipeline.crawling.crawl import fetch_weather
+    from horse_pipeline.sources.archive.crawl import fetch_weather
 
     days, trouble = fetch_weather(home)
     return Built(metadata={"days_asked": days, "is_complete": not trouble, "trouble": trouble})
 
 
-@pipeline_asset("crawl", deps=["racing_pages", "weather_pages"], cache=False)
+def pages_are_sound(_: None, home: Home) -> str | None:
+    """Every page that the crawl wants was fetched and can be trusted. Any other is set aside, and asked for again."""
+    problems = crawl_health(home).problems
+    lines = [f"{page}: {why}" for page, why in islice(problems.items(), PROBLEMS_SHOWN)]
+    lead = f"Pages set aside: {len(problems):,}. All are listed in {home.pages / 'problems.txt'}."
+    return "\n\n".join([lead, *lines]) if problems else None
+
+
+@pipeline_asset("crawl", deps=["racing_pages", "weather_pages"], warnings=[pages_are_sound], cache=False)
 def crawled_history(home: Home) -> Built:
-    """The archived pages, parsed, checked and merged into the warehouse."""
-    from horse_pipeline.crawling.crawl import store_archive
+    """The archive's sound pages, parsed and merged into the warehouse."""
+    from horse_pipeline.sources.archive.crawl import store_archive
 
     summary = store_archive(home)
     stored = str(summary) if summary else "This home has never been crawled."

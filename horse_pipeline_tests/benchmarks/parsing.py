@@ -12,9 +12,8 @@ import pandas as pd
 from bs4 import BeautifulSoup
 
 from horse_pipeline_tests.conftest import SHARED
-from horse_pipeline_tests.crawling.translation import in_english
-from scrapy_project.parsers import markup
-from scrapy_project.parsers.result import parse_result
+from scrapy_project import markup
+from scrapy_project.pages.result import RESULT
 
 ROUNDS = 3
 
@@ -47,11 +46,11 @@ def milliseconds_a_page(read, bodies):
 
 def main():
     folder = Path(sys.argv[1]) if sys.argv[1:] else SHARED / "data/pages/results"
-    if not (bodies := [in_english(path) for path in sorted(folder.glob("*.html"))]):
+    if not (bodies := [path.read_bytes() for path in sorted(folder.glob("*.html"))]):
         sys.exit(f"There are no pages in {folder}. Give a folder of saved results pages.")
     trimmed = [without_menus(body) for body in bodies]
     times = {
-        "The results parser": milliseconds_a_page(parse_result, bodies),
+        "The results parser": milliseconds_a_page(lambda body: RESULT.parse(body, None), bodies),
         "`pandas.read_html`": milliseconds_a_page(with_pandas, bodies),
         "`pandas.read_html`, menus cut off": milliseconds_a_page(with_pandas, trimmed),
         "BeautifulSoup on lxml": milliseconds_a_page(with_soup, bodies),

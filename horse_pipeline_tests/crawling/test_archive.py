@@ -1,34 +1,35 @@
-"""From archived or saved pages to the warehouse: all of it, or nothing."""
+"""From archived pages to the warehouse: the sound ones are stored, and the others named."""
 
 import gzip
-from datetime import timedelta
+import re
+import shutil
+from datetime import datetime, time, timedelta
 
 import polars as pl
 import pytest
 
-from horse_pipeline.crawling import reading
-from horse_pipeline.crawling.crawl import store_archive
-from horse_pipeline.errors import UserError
-from horse_pipeline.sources.importing import import_path
-from horse_pipeline.warehouse.store import data_version, has_history, kind_of, read_history
+from horse_pipeline.seasons import HONG_KONG
+from horse_pipeline.sources.archive import reading
+from horse_pipeline.sources.archive.crawl import LINES_SHOWN, store_archive
+from horse_pipeline.sources.archive.health import crawl_health
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.store import add_import, has_history, kind_of, read_history
 from horse_pipeline_tests.crawling.support import (
+    RACING,
     assert_same,
     changed,
     days_of,
     fill_archive,
-    html_of,
     opening,
     race_pages,
     settled,
 )
-from horse_pipeline_tests.replica.pages import NO_INFORMATION
-from horse_pipeline_tests.replica.site import Site
-from scrapy_project.pages import LARGEST_PAGE
+from scrapy_project.archive import Archive
+from scrapy_project.kinds import PageId
 
 HISTORY = opening(4)
 DAYS = days_of(HISTORY)
 RESULTS = race_pages(HISTORY, "result")
-RACING = ("races", "runners", "horses", "dividends")
 LAST_DAY = pl.col("date") == DAYS[-1]
 
 
@@ -45,6 +46,7 @@ def test_pages_are_kept_compressed_and_parsed_again_only_when_a_parser_changes(h
     assert set(read_history(home).horses["profile_read_on"]) == {settled(HISTORY)}
 
     parse_page = reading.parse_page
+    monkeypatch.setattr(reading, "_parser_version", lambda version=reading._parser_version(): version)  # noqa: B008
     monkeypatch.setattr(reading, "parse_page", lambda page, body: parse_page(page, body.replace(b"Lord ", b"Sir ")))
     assert not store_archive(home).has_changes
     monkeypatch.setattr(reading, "_parser_version", lambda: "mended")
@@ -52,49 +54,52 @@ def test_pages_are_kept_compressed_and_parsed_again_only_when_a_parser_changes(h
     assert read_history(home).horses["sire"].drop_nulls().str.starts_with("Sir ").all()
 
 
-def test_a_changed_layout_stores_nothing_and_the_user_can_go_on_without_the_page(home):
-    fill_archive(home, opening(3))
-    store_archive(home)
-    before = data_version(home)
-    odd = RESULTS[-1]
-    archive = fill_archive(home, HISTORY, edit=lambda page, html: html.replace("Dr.", "Gate") if page == odd else html)
-    with pytest.raises(UserError, match=f"{odd}  # draw: no columns are headed 'Dr.'.*RaceNo=3"):
-        store_archive(home)
-    assert data_version(home) == before and archive.doubted() == [odd]
+def problems_of(home):
+    """Stores the archive, and gives the pages that were set aside as the user is told of them."""
+    summary, problems = store_archive(home), crawl_health(home).problems
+    assert all(page in str(summary) for page in list(problems)[:LINES_SHOWN])
+    assert set(map(str, Archive(home).problem_pages())) == set(problems)
+    return problems
 
-    archive.skip_list.write_text(archive.problem_list.read_text())
-    store_archive(home)
-    assert read_history(home).races.height == len(RESULTS) - 1 and not archive.problem_list.exists()
+
+def test_every_page_with_a_changed_layout_is_named_at_once_and_the_rest_are_stored(home):
+    odd = RESULTS[-4:]
+    archive = fill_archive(home, HISTORY, edit=lambda page, html: html.replace("Dr.", "Gate") if page in odd else html)
+    problems = problems_of(home)
+    assert set(problems) == set(map(str, odd))
+    assert re.fullmatch(r"draw: no columns are headed 'Dr.' \(http.*RaceNo=3\)", problems[str(odd[-1])])
+    sound = HISTORY.where(pl.col("date") < DAYS[3]).runners.filter((pl.col("date") < DAYS[2]) | (pl.col("race_no") < 3))
+    assert_same(read_history(home), HISTORY.replace(runners=sound), ["runners"])
+    assert "4 recent pages" in crawl_health(home).warning
+
+    archive.skip_list.write_text(archive.problem_list.read_text(encoding="utf-8"), encoding="utf-8")
+    assert not problems_of(home) and not archive.problem_list.exists() and crawl_health(home).warning is None
 
 
 @pytest.mark.parametrize(
-    ("table", "column", "page"),
-    [
-        ("runners", "body_weight_lb", "result/"),
-        ("runners", "lengths_behind", "result/"),
-        ("runners", "official_rating", "horse/HK_"),
-        ("races", "race_name", "result/"),
-    ],
+    ("table", "column"), [("runners", "body_weight_lb"), ("runners", "lengths_behind"), ("races", "race_name")]
 )
-def test_a_fall_in_a_fill_rate_names_the_page_and_the_field(home, table, column, page):
-    fill_archive(home, changed(HISTORY, table, LAST_DAY, **{column: None}))
-    with pytest.raises(UserError, match=rf"{page}\S+  # {column}: \d+% filled on {DAYS[-1]}"):
-        store_archive(home)
-    assert not has_history(home)
+def test_meetings_whose_column_has_emptied_are_set_aside_however_many_they_become(home, table, column):
+    fill_archive(home, changed(HISTORY, table, pl.col("date") > DAYS[0], **{column: None}))
+    problems = problems_of(home)
+    assert set(problems) == set(map(str, RESULTS[3:]))
+    assert re.match(rf"{column}: \d+% filled on {DAYS[-1]}", problems[str(RESULTS[-1])])
+    assert days_of(read_history(home)) == DAYS[:1]
 
 
 def test_dividends_that_are_missing_from_the_first_page_on_are_noticed(home):
     fill_archive(home, HISTORY.replace(dividends=HISTORY.dividends.clear()))
-    with pytest.raises(UserError, match="place_dividends: 0% filled"):
-        store_archive(home)
+    assert problems_of(home)[str(RESULTS[0])].startswith("place_dividends: 0% filled")
+    assert not has_history(home)
 
 
 def test_form_that_no_longer_links_to_its_races_is_noticed(home):
     fill_archive(
         home, HISTORY, edit=lambda page, html: html.replace("localresults", "x") if page.kind == "horse" else html
     )
-    with pytest.raises(UserError, match="official_rating: 0% filled"):
-        store_archive(home)
+    problems = problems_of(home)
+    assert problems and all(page.startswith("horse/") and "0% filled" in why for page, why in problems.items())
+    assert days_of(read_history(home)) == DAYS
 
 
 @pytest.mark.parametrize(
@@ -105,68 +110,70 @@ def test_form_that_no_longer_links_to_its_races_is_noticed(home):
 def test_meetings_with_no_sectional_times_are_no_fault(home, untimed, today):
     history = changed(HISTORY, "runners", pl.col("date").is_in(untimed), sectional_times_s=None)
     fill_archive(home, history, today)
-    store_archive(home)
+    assert not problems_of(home)
     assert_stored(home, history)
 
 
-def test_sectional_times_that_have_ceased_are_a_fault(home):
-    fill_archive(home, changed(HISTORY, "runners", pl.col("date") >= DAYS[2], sectional_times_s=None))
-    with pytest.raises(UserError, match=f"sectional/{DAYS[2]}"):
-        store_archive(home)
+def test_sectional_times_that_have_ceased_are_a_fault_that_holds_up_no_result(home):
+    history = changed(HISTORY, "runners", pl.col("date") >= DAYS[2], sectional_times_s=None)
+    fill_archive(home, history)
+    assert set(problems_of(home)) == set(map(str, race_pages(HISTORY, "sectional")[6:]))
+    assert_stored(home, history)
 
 
-def test_a_row_that_breaks_a_rule_of_the_warehouse_names_its_page(home):
-    winner = LAST_DAY & (pl.col("race_no") == 3) & (pl.col("place") == 1)
-    fill_archive(home, changed(HISTORY, "runners", winner, carried_weight_lb=1130))
-    with pytest.raises(UserError, match=f"{RESULTS[-1]}  # .*carried_weight_lb, value 1130"):
-        store_archive(home)
+def test_a_value_out_of_range_sets_aside_the_page_that_gave_it(home):
+    winner, other = (HISTORY.runners.filter(LAST_DAY, race_no=n, place=1)["horse_id"][0] for n in (3, 2))
+    history = changed(HISTORY, "runners", LAST_DAY & (pl.col("horse_id") == winner), carried_weight_lb=1130)
+    fill_archive(home, changed(history, "runners", LAST_DAY & (pl.col("horse_id") == other), official_rating=999))
+    problems = problems_of(home)
+    assert set(problems) == {str(RESULTS[-1]), f"horse/{other}"}
+    assert "carried_weight_lb, value 1130" in problems[str(RESULTS[-1])]
+    assert read_history(home).races.height == len(RESULTS) - 1
 
 
-def test_other_files_in_the_archive_are_passed_over(home):
+def test_one_days_trials_under_another_date_and_one_races_comments_under_anothers_are_not_believed(home):
+    first, *_, last = HISTORY.trials["date"].unique()
+    archive, read_at = fill_archive(home, HISTORY), datetime.combine(settled(HISTORY), time(), HONG_KONG)
+    store_archive(home)
+    copy, (wrong, *_, right) = PageId("trials", str(first - timedelta(1))), race_pages(HISTORY, "comments")[::3]
+    trials = archive.body(PageId("trials", str(last))).decode()
+    archive.save(copy, trials.replace(f"Date: {last:%d/%m/%Y}", f"Date: {copy.day:%d/%m/%Y}").encode(), read_at)
+    comments = re.sub(
+        "racedate=.*?raceno", f"racedate={wrong.day}&racecourse={wrong.venue}&raceno", archive.body(right).decode()
+    )
+    archive.save(wrong, comments.encode(), read_at)
+    problems = problems_of(home)
+    assert set(problems) == {str(copy), str(wrong)}
+    assert "another date" in problems[str(copy)] and "not those of the race" in problems[str(wrong)]
+    assert_same(read_history(home), HISTORY, ["trials", "comments"])
+
+
+def test_a_day_that_clashes_with_an_import_holds_up_no_other(home):
+    """The import has the winner running in another race that day, which no page describes."""
+    fill_archive(home, HISTORY)
+    race = HISTORY.where(pl.col("date") == DAYS[1]).races.head(1).with_columns(race_no=9)
+    runner = HISTORY.runners.filter(date=DAYS[1], race_no=1, place=1).with_columns(race_no=9)
+    add_import(home, History.of(races=race, runners=runner), "mine", "simulated")
+    problems = problems_of(home)
+    assert set(problems) == set(map(str, RESULTS[3:6])) and "starts once a day" in problems[str(RESULTS[3])]
+    assert read_history(home).races.height == len(RESULTS) - 3 + 1
+
+
+def test_other_files_in_the_archive_are_passed_over_and_a_damaged_page_is_named(home):
     path = fill_archive(home, HISTORY).path(RESULTS[0])
     for name in (f"._{path.name}", f"copy of {path.name}"):
         path.with_name(name).write_bytes(b"not a page")
-    store_archive(home)
+    assert not problems_of(home)
+    path.write_bytes(path.read_bytes()[:200])
+    assert "is damaged" in problems_of(home)[str(RESULTS[0])]
     assert_stored(home)
 
 
-def test_a_damaged_file_is_named(home):
-    path = fill_archive(home, HISTORY).path(RESULTS[0])
-    path.write_bytes(path.read_bytes()[:200])
-    with pytest.raises(UserError, match="is damaged"):
-        store_archive(home)
-
-
-@pytest.fixture
-def saved(tmp_path):
-    folder, site = tmp_path / "saved", Site(HISTORY, settled(HISTORY))
-    folder.mkdir()
-    names = ["LocalResults.aspx", "page (1).htm", "no suffix", *(f"{n}.html" for n in range(len(RESULTS) - 3))]
-    for name, page in zip(names, reversed(RESULTS), strict=True):
-        (folder / name).write_text(html_of(site, page))
-    return folder
-
-
-def test_import_reads_saved_results_whatever_their_names(home, saved):
-    (saved / "again.html").write_bytes((saved / "0.html").read_bytes())
-    (saved / "nothing.html").write_text(NO_INFORMATION)
-    import_path(home, saved)
-    stored = read_history(home)
-    assert stored.races["race_name"].equals(HISTORY.races["race_name"]) and stored.dividends.equals(HISTORY.dividends)
-    columns = ["horse_id", "status", "place", "finish_time_s", "win_odds"]
-    assert stored.runners[columns].equals(HISTORY.runners[columns])
-
-
-@pytest.mark.parametrize(
-    ("edit", "cause"),
-    [
-        (lambda html: html[:3000], "cut off"),
-        (lambda html: html.replace("HANDICAP", "CUP"), "the same race as"),
-        (lambda html: html + " " * LARGEST_PAGE, "over 8 MB"),
-    ],
-)
-def test_import_refuses_a_bad_page_by_its_name_and_stores_nothing(home, saved, edit, cause):
-    (saved / "bad.html").write_text(edit((saved / "0.html").read_text()))
-    with pytest.raises(UserError, match=f"bad.html: .*{cause}"):
-        import_path(home, saved)
-    assert not has_history(home)
+def test_a_damaged_cache_of_parsed_pages_is_rebuilt(home):
+    fill_archive(home, HISTORY)
+    store_archive(home)
+    (home.work / "pages/runners.parquet").write_bytes(b"PAR1")
+    shutil.rmtree(home.tables)
+    home.warehouse.unlink()
+    store_archive(home)
+    assert_stored(home)

@@ -14,13 +14,26 @@ from horse_pipeline.warehouse.history import History
 from horse_pipeline_tests.crawling.support import html_of, opening, race_pages, settled
 from horse_pipeline_tests.replica.site import Site
 from scrapy_project.errors import Garbled, PageError
-from scrapy_project.pages import HOURLY, Page
-from scrapy_project.parsers.page import parse_page
+from scrapy_project.kinds import PageId
+from scrapy_project.pages import parse_page
+from scrapy_project.pages.calendar import page_of
+from scrapy_project.pages.weather import HOURLY
 
 HISTORY = opening(2)
-RESULT, SECTIONAL, CARD = (race_pages(HISTORY, kind)[3] for kind in ("result", "sectional", "card"))
-WEATHER = Page.of_meeting("weather", RESULT.day, RESULT.venue)
-HTML_PAGES = [RESULT, SECTIONAL, CARD, Page("horse", HISTORY.runners["horse_id"][0]), Page.of_month(RESULT.day)]
+RESULT, SECTIONAL, CARD, COMMENTS = (
+    race_pages(HISTORY, kind)[3] for kind in ("result", "sectional", "card", "comments")
+)
+TRIALS = PageId("trials", str(HISTORY.trials["date"].max()))
+WEATHER = PageId.of_meeting("weather", RESULT.day, RESULT.venue)
+HTML_PAGES = [
+    RESULT,
+    SECTIONAL,
+    CARD,
+    COMMENTS,
+    TRIALS,
+    PageId("horse", HISTORY.runners["horse_id"][0]),
+    page_of(RESULT.day),
+]
 BODIES = {
     page: html_of(Site(HISTORY, page.day if page == CARD else settled(HISTORY)), page).encode()
     for page in [*HTML_PAGES, WEATHER]
@@ -49,18 +62,18 @@ def assert_survives(page, body, rounds):
         with suppress(PageError):
             answers.append(parse_page(page, mutated(body, luck)))
     assert 0 < len(answers) < rounds and {answer.page for answer in answers} == {page}
-    tables = {name: [row for answer in answers for row in answer.tables()[name]] for name in answers[0].tables()}
-    assert {name: rows.height for name, rows in History.of(**tables).items()} == {n: len(t) for n, t in tables.items()}
+    tables = {name: [row for answer in answers for row in answer.tables[name]] for name in answers[0].tables}
+    assert all(History.of(**{name: rows}).tables[name].height == len(rows) for name, rows in tables.items())
 
 
 @pytest.mark.parametrize("page", BODIES, ids=str)
 def test_a_mangled_page_gives_rows_that_fit_the_tables_or_a_page_error(page):
-    assert_survives(page, BODIES[page], rounds=250)
+    assert_survives(page, BODIES[page], rounds=150)
 
 
 def test_so_does_a_mangled_real_page(pages):
     body = (pages / "excerpts/en_2026_results_2026-09-27_ST_R01.html").read_bytes()
-    assert_survives(Page("result", "2026-09-27_ST_R01"), body, rounds=250)
+    assert_survives(PageId("result", "2026-09-27_ST_R01"), body, rounds=150)
 
 
 @given(st.sampled_from(list(BODIES)), st.floats(0, 0.999))

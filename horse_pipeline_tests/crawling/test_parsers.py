@@ -1,25 +1,34 @@
 """Each parser on the replica's pages, as they are and with one thing changed."""
 
 import re
-from datetime import date
+from datetime import date, timedelta
 
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
 
 from horse_pipeline.warehouse.schema import FINISHED, LOSING_STATUSES, WITHDRAWN_STATUSES
+from horse_pipeline.warehouse.tables import TABLES
+from horse_pipeline.warehouse.tables.incidents import INCIDENTS
 from horse_pipeline.warehouse.tables.runners import RUNNERS
 from horse_pipeline_tests.crawling.support import cancelled, changed, html_of, opening, race_pages, settled
+from horse_pipeline_tests.replica.pages import CARD_NOT_AVAILABLE
 from horse_pipeline_tests.replica.site import Site
+from scrapy_project import kinds
 from scrapy_project.errors import AnotherPage, Garbled, LayoutError, NoInformation
-from scrapy_project.pages import CLUB, Page
-from scrapy_project.parsers.page import parse_page
+from scrapy_project.kinds import CLUB, PageId
+from scrapy_project.pages import address_of, page_named, parse_page
+from scrapy_project.pages.calendar import page_of
 
 HISTORY = opening(2)
-RESULT, SECTIONAL, CARD = (race_pages(HISTORY, kind)[3] for kind in ("result", "sectional", "card"))
+RESULT, SECTIONAL, CARD, COMMENTS = (
+    race_pages(HISTORY, kind)[3] for kind in ("result", "sectional", "card", "comments")
+)
+TRIALS = PageId("trials", str(HISTORY.trials["date"].mode().min()))
 RACE = (pl.col("date") == RESULT.day) & (pl.col("race_no") == 1)
 FIELD = HISTORY.runners.filter(RACE).sort("place", nulls_last=True)
 WINNER, SECOND, LAST = (FIELD.filter(status=FINISHED).row(index, named=True) for index in (0, 1, -1))
-HORSE = Page("horse", WINNER["horse_id"])
+HORSE = PageId("horse", WINNER["horse_id"])
 
 
 def parsed(page, history=HISTORY, edit=lambda html: html):
@@ -41,20 +50,24 @@ def run_with(page, run, edit=lambda html: html, **values):
     return next((row for row in parsed(page, history, edit).runners if row["horse_id"] == run["horse_id"]), None)
 
 
-def test_addresses_are_spelled_as_on_the_site():
-    base = f"{CLUB}/en-us/local/information"
+def test_addresses_are_spelled_as_on_the_site_and_earlier_seasons_are_asked_for_directly():
+    site, base = kinds.Site(CLUB, date(2024, 7, 10)), f"{CLUB}/en-us/local/information/"
     addresses = {
-        "calendar/2024-07": f"{base}/fixture?calyear=2024&calmonth=07",
-        "result/2024-07-04_HV_R09": f"{base}/localresults?racedate=2024/07/04&Racecourse=HV&RaceNo=9",
-        "sectional/2024-07-04_HV_R09": f"{base}/displaysectionaltime?racedate=04/07/2024&RaceNo=9",
-        "card/2024-07-14_ST_R11": f"{base}/racecard?racedate=2024/07/14&Racecourse=ST&RaceNo=11",
-        "horse/HK_2020_E001": f"{base}/horse?horseid=HK_2020_E001&Option=1",
+        "calendar/2024-07": "fixture?calyear=2024&calmonth=07",
+        "result/2024-07-04_HV_R09": "localresults?racedate=2024/07/04&Racecourse=HV&RaceNo=9",
+        "result/2023-07-16_ST_R01": "archive/localresults?racedate=2023/07/16&racecourse=ST&RaceNo=1",
+        "sectional/2024-07-04_HV_R09": "displaysectionaltime?racedate=04/07/2024&RaceNo=9",
+        "sectional/2023-07-16_ST": "archive/displaysectionaltime?racedate=16/07/2023&All=True",
+        "comments/2024-07-04_HV_R09": "corunning?date=20240704&raceno=9",
+        "trials/2024-07-05": "btresult?Date=2024/07/05",
+        "trials/2010-08-20": "archive/btresult?Date=2010/08/20",
+        "card/2024-07-14_ST_R11": "racecard?racedate=2024/07/14&Racecourse=ST&RaceNo=11",
+        "horse/HK_2020_E001": "horse?horseid=HK_2020_E001&Option=1",
     }
-    assert {name: Page(*name.split("/")).url(CLUB) for name in addresses} == addresses
-    past, coming = (Page(kind, "2024-07-04_HV") for kind in ("weather", "forecast"))
-    assert re.fullmatch(r"https://archive-api.open-meteo.com/v1/archive\?latitude=22.272.*&models=era5", past.url(CLUB))
-    assert coming.url(CLUB).startswith("https://api.open-meteo.com/v1/forecast?")
-    assert coming.url("http://127.0.0.1:1").startswith("http://127.0.0.1:1/v1/forecast?")
+    assert {name: address_of(page_named(name), site).removeprefix(base) for name in addresses} == addresses
+    past, coming = (address_of(PageId(kind, "2024-07-04_HV"), site) for kind in ("weather", "forecast"))
+    assert re.fullmatch(r"https://archive-api.open-meteo.com/v1/archive\?latitude=22.272.*&models=era5", past)
+    assert coming.startswith("https://api.open-meteo.com/v1/forecast?")
 
 
 def test_every_place_and_quinella_place_dividend_is_kept():
@@ -141,7 +154,51 @@ def test_the_older_form_of_an_abandoned_race_lists_its_runners_with_no_place():
 
 
 def test_the_stewards_may_speak_of_a_void_race_without_voiding_this_one():
-    assert parsed(RESULT, edit=swap("Nothing of note", "This race is declared void")) == parsed(RESULT)
+    assert parsed(RESULT, edit=swap("No report", "This race is declared void")).races == parsed(RESULT).races
+
+
+@pytest.mark.parametrize("lists_runners", [True, False])
+def test_a_race_numbered_0_with_no_banner_places_or_times_was_abandoned(lists_runners):
+    def bare(html):
+        html = swap("<div>This race.*?</div>|(?<=\n)VOID", "")(swap(r"RACE 1 \(\d+\)", "RACE 1 (0)")(html))
+        return html if lists_runners else swap("(?s)<tbody><tr><td>\n  </td>.*(?=<footer)", "</table></div>")(html)
+
+    result = parsed(RESULT, cancelled(HISTORY, RACE, "VOID"), bare)
+    assert result.races[0]["cancellation"] == "ABANDONED" and bool(result.runners) == lists_runners
+    assert not any(run["status"] == FINISHED for run in result.runners)
+    assert parsed(RESULT, edit=swap(r"RACE 1 \(\d+\)", "RACE 1 (0)")).races[0]["cancellation"] is None
+
+
+def test_a_word_that_is_not_known_is_left_out_and_noted():
+    result = parsed(RESULT, edit=swap(r"(?<=Going :  </td><td>\n)[A-Z ]+", "SPONGY"))
+    assert result.races[0]["going"] is None and result.runners == parsed(RESULT).runners
+    assert result.notes == ["going 'SPONGY' is not a word known here, so it is left empty"]
+
+
+def test_the_stewards_report_gives_a_row_for_each_runner_unless_it_is_prose():
+    assert INCIDENTS.conform(parsed(RESULT).incidents).equals(HISTORY.incidents.filter(RACE))
+    assert parsed(RESULT, HISTORY.replace(incidents=HISTORY.incidents.clear())).incidents == []
+
+
+def test_trials_are_read_at_every_venue_without_the_horses_withdrawn():
+    history = opening(12)
+    day = history.trials.group_by("date").agg(pl.col("venue").n_unique()).filter(venue=3)["date"].min()
+    rows = parsed(PageId("trials", str(day)), history).trials
+    assert_frame_equal(TABLES["trials"].conform(rows), history.trials.filter(date=day))
+
+
+def test_comments_that_are_not_out_are_told_from_those_that_are():
+    assert {row["comment"] for row in parsed(COMMENTS).comments} == set(HISTORY.comments.filter(RACE)["comment"])
+    with pytest.raises(AnotherPage, match="shows comments/2015-09-02"):
+        parse_page(COMMENTS, html_of(Site(HISTORY, COMMENTS.day + timedelta(days=5)), COMMENTS).encode())
+    none = "\nNo Comments on Running information for this horse.  </td></tr>"
+    with pytest.raises(NoInformation):
+        parsed(COMMENTS, edit=swap(r"\n[^<>]*[.)]  </td></tr>", none))
+
+
+def test_one_page_gives_the_sectional_times_of_a_whole_meeting():
+    whole = parsed(PageId.of_meeting("sectional", SECTIONAL.day, SECTIONAL.venue)).runners
+    assert whole == [run for page in race_pages(HISTORY, "sectional")[3:] for run in parsed(page).runners]
 
 
 def test_a_race_without_betting_has_neither_odds_nor_dividends():
@@ -165,12 +222,19 @@ def test_a_race_without_betting_has_neither_odds_nor_dividends():
         (RESULT, "<td>\nLBW  </td>", "<td>LBW</td><td>New</td>", "columns"),
         (SECTIONAL, "\nTime ", "\nSpeed ", "finish_time_s"),
         (SECTIONAL, r"<p>2(\d\.\d\d)", r"<p>3\1", "sectional_times_s"),
+        (RESULT, "\nIncident ", "\nRemarks ", "incident"),
+        (COMMENTS, "\nComment ", "\nStory ", "comment"),
+        (COMMENTS, "localresults", "results", "race_no"),
+        (TRIALS, "Barrier Trial Date", "Day", "date"),
+        (TRIALS, "Batch&nbsp;1", "Heat 1", "trial_no"),
+        (TRIALS, "\nLBW ", "\nMargin ", "lengths_behind"),
+        (TRIALS, '(?s)^(.*?)class="bigborder"', r"\1", "horse_id"),
         (CARD, "\nWt. ", "\nWeight ", "weight"),
         (CARD, "Prize Money", "Purse", "prize_hkd"),
         (HORSE, "Colour / Sex", "Coat", "sex"),
         (HORSE, "bigborder", "form", "official_rating"),
-        (Page.of_month(RESULT.day), 'class="calendar"', 'class="raceday"', "date"),
-        (Page.of_meeting("weather", RESULT.day, "ST"), "km/h", "m/s", "wind_speed_kmh"),
+        (page_of(RESULT.day), 'class="calendar"', 'class="raceday"', "date"),
+        (PageId.of_meeting("weather", RESULT.day, "ST"), "km/h", "m/s", "wind_speed_kmh"),
     ],
     ids=str,
 )
@@ -179,24 +243,26 @@ def test_a_changed_layout_names_the_field(page, old, new, field):
         parsed(page, edit=swap(old, new))
 
 
-@pytest.mark.parametrize("page", [RESULT, SECTIONAL, CARD], ids=str)
+@pytest.mark.parametrize("page", [RESULT, SECTIONAL, CARD, COMMENTS], ids=str)
 def test_a_page_is_believed_only_if_its_date_venue_and_number_are_those_asked(page):
     html = html_of(Site(HISTORY, page.day if page.kind == "card" else settled(HISTORY)), page).encode()
     assert parse_page(page, html).page == page
     for key in [(date(2015, 1, 1), "ST", 1), (page.day, "HV", 1), (page.day, "ST", 2)]:
         with pytest.raises(AnotherPage):
-            parse_page(Page.of_race(page.kind, *key), html)
+            parse_page(PageId.of_race(page.kind, *key), html)
 
 
 def test_what_is_not_a_result_is_told_apart():
     with pytest.raises(NoInformation):
-        parsed(Page.of_race("result", RESULT.day, "ST", 4))
+        parsed(PageId.of_race("result", RESULT.day, "ST", 4))
     with pytest.raises(NoInformation, match="official"):
         parsed(RESULT, edit=swap(">Dividend<", ">Unofficial Dividends<"))
     with pytest.raises(AnotherPage, match="no race"):
         parsed(RESULT, edit=swap('(?s)<div class="race_tab">.*(?=<footer)', ""))
     with pytest.raises(AnotherPage, match="results page"):
         parse_page(CARD, html_of(Site(HISTORY, settled(HISTORY)), RESULT).encode())
+    with pytest.raises(NoInformation):
+        parse_page(CARD, CARD_NOT_AVAILABLE.encode())
     with pytest.raises(Garbled):
         parse_page(RESULT, b"<html><body>Please sign in to the hotel's network.</body></html>")
 
@@ -230,7 +296,7 @@ def test_runs_overseas_are_left_out_of_the_form():
 
 
 def test_weather_for_another_day_or_not_yet_out_is_not_believed():
-    page = Page.of_meeting("weather", RESULT.day, "ST")
+    page = PageId.of_meeting("weather", RESULT.day, "ST")
     with pytest.raises(AnotherPage):
         parsed(page, edit=swap("28800", "0"))
     with pytest.raises(NoInformation):

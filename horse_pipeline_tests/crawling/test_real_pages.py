@@ -9,22 +9,21 @@ import polars as pl
 import pytest
 from lxml import html
 
+from horse_pipeline.sources.archive.saved import read_saved_pages
 from horse_pipeline.warehouse.checks import require_valid
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.schema import FINISHED, POOLS, RACE_KEY
 from horse_pipeline.warehouse.tables import TABLES
-from horse_pipeline_tests.crawling.translation import in_english
 from scrapy_project.errors import AnotherPage, LayoutError, NoInformation
-from scrapy_project.pages import HOURLY, Page
-from scrapy_project.parsers.page import parse_page
-from scrapy_project.parsers.weather import read_hours
-from scrapy_project.saved import read_saved_pages
+from scrapy_project.kinds import PageId
+from scrapy_project.pages import parse_page
+from scrapy_project.pages.weather import HOURLY, read_hours
 
 NECK, NOSE = 0.3, 0.05
 
 
 def named(kind, path):
-    return Page(kind, re.search(r"\d{4}-\d\d-\d\d_\w\w_R\d\d|HK_\d{4}_\w\d{3}", path.name)[0])
+    return PageId(kind, re.search(r"\d{4}-\d\d-\d\d_\w\w_R\d\d|HK_\d{4}_\w\d{3}", path.name)[0])
 
 
 def assert_pays_its_placings(result):
@@ -40,12 +39,14 @@ def assert_pays_its_placings(result):
     for column in ("finish_time_s", "lengths_behind"):
         values = [run[column] for run in finishers]
         assert values == sorted(values)
-    require_valid(History.of(**result.tables()))
+    require_valid(History.of(**result.tables))
 
 
 @pytest.fixture(scope="module")
 def january_2009(pages):
-    return read_saved_pages(sorted(pages.glob("results/en_aspx_*")))
+    saved = read_saved_pages(sorted(pages.glob("results/en_aspx_*")))
+    assert not (saved.problems or saved.passed_over or saved.notes)
+    return saved.history
 
 
 def test_all_english_results_parse_and_hold_together(january_2009):
@@ -78,18 +79,21 @@ def test_they_lack_no_row_of_the_history_and_add_only_what_it_leaves_out(january
     assert extra["dividends"].height == 149 and not extra["dividends"]["pool"].is_in(POOLS).any()
 
 
-def test_todays_results_parse_with_english_labels(pages):
-    results = [parse_page(named("result", path), in_english(path)) for path in pages.glob("results/zh_2026_*")]
+def test_todays_results_parse_in_chinese(pages):
+    results = [parse_page(named("result", path), path.read_bytes()) for path in pages.glob("results/zh_2026_*")]
     assert len(results) == 55
     for result in results:
         assert_pays_its_placings(result)
-        assert 8 <= result.last_race <= 11
+        assert 8 <= result.last_race <= 11 and not result.notes
+        assert None not in [result.races[0][name] for name in ("race_class", "going", "prize_hkd")]
+        assert {row["horse_id"] for row in result.incidents} <= {run["horse_id"] for run in result.runners}
+    assert sum(bool(result.incidents) for result in results) > 40
     statuses = Counter(run["status"] for result in results for run in result.runners)
     assert statuses.keys() == {FINISHED, "PU", "W", "WV", "WV-A"} and statuses["W"] == 3
 
 
-def test_todays_horse_pages_parse_with_english_labels(pages):
-    horses = [parse_page(named("horse", path), in_english(path)) for path in pages.glob("horse/*")]
+def test_todays_horse_pages_parse_in_chinese(pages):
+    horses = [parse_page(named("horse", path), path.read_bytes()) for path in pages.glob("horse/*")]
     profiles = pl.DataFrame([horse.horses[0] for horse in horses])
     assert profiles.height == 15 and profiles.drop("age").null_count().sum_horizontal().item() == 0
     assert profiles["age"].null_count() == 1 and set(profiles["sex"]) == {"Gelding"}
@@ -100,12 +104,12 @@ def test_todays_horse_pages_parse_with_english_labels(pages):
 
 
 def test_todays_calendar_lists_the_meeting_of_a_saved_result(pages):
-    body = in_english(pages / "fixture/zh_2026_fixture_2026-01.html")
-    meetings = parse_page(Page("calendar", "2026-01"), body).races
+    body = (pages / "fixture/zh_2026_fixture_2026-01.html").read_bytes().replace("二0二六年一月".encode(), b"1/2026")
+    meetings = parse_page(PageId("calendar", "2026-01"), body).races
     assert len(meetings) == 9 and {"date": date(2026, 1, 28), "venue": "HV", "is_night": True} in meetings
     assert all(meeting["is_night"] == (meeting["date"].weekday() == 2) for meeting in meetings)
     with pytest.raises(AnotherPage):
-        parse_page(Page("calendar", "2025-08"), body)
+        parse_page(PageId("calendar", "2025-08"), body)
 
 
 def test_the_real_card_parses_without_its_reserves_and_with_claims_taken_off(pages):
@@ -150,14 +154,14 @@ def test_the_english_horse_excerpts_parse(pages, state, has_age, runs):
     assert (profile.pop("age") is not None) == has_age and all(profile.values()) and "(" not in profile["name"]
     assert len(horse.runners) == runs and all(all(run.values()) for run in horse.runners)
     with pytest.raises(AnotherPage):
-        parse_page(Page("horse", "HK_2022_H001"), path.read_bytes())
+        parse_page(PageId("horse", "HK_2022_H001"), path.read_bytes())
 
 
 @pytest.mark.parametrize("kind", ["result", "card", "sectional"])
 def test_no_information_is_known_in_both_languages(pages, kind):
     for path in (pages / "excerpts/en_2026_no_information.html", next(pages.glob("no_information/*"))):
         with pytest.raises(NoInformation):
-            parse_page(Page(kind, "2026-03-25_HV_R01"), path.read_bytes())
+            parse_page(PageId(kind, "2026-03-25_HV_R01"), path.read_bytes())
 
 
 def test_open_meteos_real_replies_are_read_and_foreign_units_refused(pages):
@@ -171,3 +175,14 @@ def test_open_meteos_real_replies_are_read_and_foreign_units_refused(pages):
     assert {"Clear", "Cloudy"} <= {hour["condition"] for hour in read_hours(reply, ["weather_code"])}
     with pytest.raises(LayoutError, match=r"temperature_c.*°F"):
         read_hours(reply, metric)
+
+
+def test_a_folder_of_every_kind_of_saved_page_in_both_languages_is_read(pages):
+    saved = read_saved_pages(path for path in sorted(pages.rglob("*.html")) if path.parent.name != "excerpts")
+    assert not saved.problems and not saved.notes
+    assert {path.parent.name for path in saved.passed_over} == {"entries", "fixture", "no_information"}
+    history = saved.history
+    require_valid(history)
+    assert history.races.height == 57 + 55 + 1 and history.runners["status"].null_count() == 12
+    both = history.horses.drop_nulls(["name", "name_zh"])
+    assert both.height and both["name"].str.contains("^[A-Z]").all()

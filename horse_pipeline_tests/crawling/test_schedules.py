@@ -12,7 +12,7 @@ from horse_pipeline.orchestration.instance import instance_of
 from horse_pipeline.warehouse.schema import HAS_RUN
 from horse_pipeline.warehouse.store import add_history, read_history, read_table
 from horse_pipeline_tests.crawling.support import WEEK, assert_same, days_of, season
-from scrapy_project.plan import Record, chosen_site
+from scrapy_project.state import CrawlState, chosen_site
 
 JOBS = ["weekly_refresh", "daily_refresh"]
 
@@ -51,7 +51,7 @@ def test_it_skips_with_a_reason_until_the_home_has_been_crawled(home, job):
     add_history(home, season(), "simulated")
     skipped = tick(job)
     assert not skipped.run_requests and f"{home.root} has never been crawled" in skipped.skip_message
-    Record("http://127.0.0.1", "simulated", days_of(season())[-1], []).save(home)
+    CrawlState("http://127.0.0.1", "simulated", days_of(season())[-1]).save(home)
     assert len(tick(job).run_requests) == 1
 
 

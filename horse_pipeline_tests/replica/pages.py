@@ -31,6 +31,7 @@ def page(content, kind=""):
     )
 
 
+CARD_NOT_AVAILABLE = page("<p>The Race Card is not available!</p>", "raceCard")
 NO_INFORMATION = page('<div class="errorout"><div id="errorContainer">No information.</div></div>')
 
 
@@ -100,11 +101,21 @@ def result_page(race, runs, dividends, last_race):
         places = [run["place"] for run in runs]
         records = [_result_record(run, places, race) for run in sorted(runs, key=lambda run: run["place"] or 99)]
         parts += [_result_header(race), f'<div class="performance">{table("table_bd draggable", records)}</div>']
-        remarks = [{"Pla.": "1", "Horse No.": "1", "Horse": horse_link(runs[-1]), "Incident": "Nothing of note."}]
-        parts.append(f'<div class="race_incident_report performance">{table("table_bd", remarks)}</div>')
+        parts.append(_stewards_report(runs))
     if dividends or race["cancellation"]:
         parts.append(_dividend_table(race, dividends))
     return page("".join(parts), "localResults")
+
+
+def _stewards_report(runs):
+    """A row for each runner, or else prose, as before October 2023."""
+    records = [
+        {"Pla.": shown(run["place"]), "Horse": horse_link(run), "Incident": shown(run["incident"])}
+        for run in runs
+        if run["incident"]
+    ]
+    report = table("table_bd", records) if records else '<p class="info_p">Nothing of note.</p>'
+    return f'<div class="race_incident_report performance"><p>Racing Incident Report</p>{report}</div>'
 
 
 def _class_name(race):
@@ -165,7 +176,9 @@ def _dividend_table(race, dividends):
     return f'<div class="dividend_tab"><table><thead>{head}</thead><tbody>{"".join(rows)}</tbody></table></div>'
 
 
-def sectional_page(race, runs):
+def sectional_page(fields):
+    """`fields` are one race or a whole meeting's, each with its runners."""
+
     def line(run):
         sections = [
             f'<p><span class="f_fl">1</span><i>1-1/4</i></p><p>{seconds}\n<span><span>11.11</span></span></p>'
@@ -175,12 +188,81 @@ def sectional_page(race, runs):
         return row(shown(run["place"]), shown(run["horse_no"]), horse_link(run), *sections, clock(run["finish_time_s"]))
 
     head = row("Finishing Order", "Horse No.", "Horse", "Sections", "Time") + row(*(f"Sec. {n}" for n in range(1, 7)))
-    label = f"Meeting Date:{race['date']:%d/%m/%Y}, {VENUES[race['venue']]} "
-    return page(
-        f'<div class="search"><p><span class="f_fl">{label}</span></p></div>'
-        f'<div class="Race f_clear"><p>&nbsp;Race {race["race_no"]}</p></div>'
-        f'<table class="race_table"><thead>{head}</thead><tbody>{"".join(map(line, runs))}</tbody></table>'
+    label = f"Meeting Date:{fields[0][0]['date']:%d/%m/%Y}, {VENUES[fields[0][0]['venue']]} "
+    blocks = (
+        f'<div id="Race{race["race_no"]}"><div class="Race f_clear"><p>&nbsp;Race {race["race_no"]}</p>'
+        f"<p>{_class_name(race)} - {race['distance_m']}M</p></div>"
+        f'<table class="f_tac race_table"><thead>{head}</thead><tbody>{"".join(map(line, runs))}</tbody></table></div>'
+        for race, runs in fields
     )
+    return page(f'<div class="search"><p><span class="f_fl">{label}</span></p></div>{"".join(blocks)}')
+
+
+def comments_page(race, runs):
+    """Only its link to the result says which day it is of."""
+    records = [
+        {
+            "Placing": shown(run["place"]),
+            "Horse<br />No": shown(run["horse_no"]),
+            "Horse Name": horse_link(run),
+            "Jockey": shown(run["jockey"]),
+            "Gear": shown(run["gear"]),
+            "Comment": shown(run["comment"], "No Comments on Running information for this horse."),
+        }
+        for run in runs
+    ]
+    link = escape(race_link("localresults", race, race["venue"], race["race_no"]).lower())
+    return page(
+        f'<div class="f_fs16"><p>Race {race["race_no"]} ({race["season_race_no"]})</p></div>'
+        f'<div class="corunning_tab performance"><p><a href="{link}">Results</a></p></div>{table("table_bd", records)}',
+        "corunning",
+    )
+
+
+def trials_page(day, runs, listed):
+    """Only Sha Tin's batches have anchors, and each batch ends with a horse that was withdrawn."""
+    parts = []
+    for venue, at_venue in groupby(runs, key=lambda run: run["venue"]):
+        parts.append(f'<div class="btrcheader">{VENUES[venue]} Barrier Trial</div>')
+        for number, batch in groupby(at_venue, key=lambda run: run["trial_no"]):
+            batch = sorted(batch, key=lambda run: run["finish_time_s"])
+            parts += [f'<a id="stb{number}"></a>' * (venue == "ST"), _batch_heading(batch[0])]
+            withdrawn = dict.fromkeys(batch[0]) | {"horse_id": "HK_2001_B001", "comment": "Withdrawn."}
+            records = [_trial_record(run) for run in [*batch, withdrawn]]
+            lines = row(*records[0]) + "".join(row(*record.values()) for record in records)
+            parts.append(f'<table class="bigborder">{lines}</table><br />')
+    options = "".join(f'<option value="{each:%d/%m/%Y}">{each:%d/%m/%Y}</option>' for each in reversed(listed))
+    return page(
+        f'<div><div>Barrier Trial Date: {day:%d/%m/%Y}</div><div><select id="selectId">{options}</select></div></div>'
+        f'<div id="divBtresult">{"".join(parts)}</div>',
+        "btresult",
+    )
+
+
+def _batch_heading(winner):
+    track = f"{VENUES[winner['venue']].upper()}&nbsp;{'TURF' if winner['surface'] == 'TURF' else 'ALL WEATHER TRACK'}"
+    title = f"Batch&nbsp;{winner['trial_no']}&nbsp; - {track} - {winner['distance_m']}m"
+    facts = row(f"Going: {winner['going']}&nbsp;", f"Time: {_trial_time(winner)}") + row("Sectional Time: 25.3   23.1")
+    return f"<table><tr><td class='subheader' colspan='2'>{title}</td></tr>{row('', f'<table>{facts}</table>')}</table>"
+
+
+def _trial_time(run):
+    return clock(run["finish_time_s"]).replace(":", ".").replace("---", "")
+
+
+def _trial_record(run):
+    return {
+        "Horse": horse_link(run),
+        "Jockey": shown(run["jockey"], ""),
+        "Trainer": shown(run["trainer"], ""),
+        "Draw": f"{run['draw']:02d}" if run["draw"] else "",
+        "Gear": shown(run["gear"], ""),
+        "LBW": f"{_margin(run['lengths_behind'])}L" if run["lengths_behind"] else "",
+        "Running<br />Position": shown(run["running_positions"], ""),
+        "Time": _trial_time(run),
+        "Result": shown(run["result"], ""),
+        "Comment": shown(run["comment"], ""),
+    }
 
 
 def card_page(race, runs, last_race):

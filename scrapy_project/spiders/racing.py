@@ -1,38 +1,31 @@
-"""The Club's pages: the calendar, then each meeting's results and sectionals or its card, and its horses."""
+"""The Club's pages, from the newest day to the oldest."""
 
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from datetime import date, timedelta
 from typing import Any
 
+from scrapy import Request
+from scrapy.http import Response
+from twisted.python.failure import Failure
+
 from horse_pipeline.errors import UserError
-from horse_pipeline.seasons import FIRST_MONTH
-from scrapy_project.errors import AnotherPage, Garbled, NoInformation
-from scrapy_project.fetching import ArchivingSpider, Excuses, sent_at
-from scrapy_project.pages import COURSES, INFORMATION, Page
-from scrapy_project.parsers.content import Content
-from scrapy_project.plan import (
-    CARDS_AHEAD,
-    SETTLING,
-    Record,
-    Span,
-    asked_day,
-    owed_after,
-    owed_before,
-    plan,
-    require_kind,
-)
+from horse_pipeline.warehouse.names import overlap_needed
+from horse_pipeline.warehouse.store import has_history, read_history
+from scrapy_project.kinds import SETTLING, Link, PageId, Scope, Site, Span, Visit, is_of_earlier_season
+from scrapy_project.middlewares import sent_at
+from scrapy_project.pages import KINDS
+from scrapy_project.pages.calendar import meetings_in
+from scrapy_project.spiders.base import Output, PageSpider
+from scrapy_project.state import CrawlState, asked_day, owed_after, owed_before, require_kind, spans_to_crawl
 
 SIMULATED_HEADER = "X-Simulated"
-MOST_RACES = 14
 IN_TRAINING, RUNNERS_A_MEETING = 1200, 100
-"""Horses, roughly, for the estimate of a crawl's length."""
-ANY_EXCUSE = (NoInformation, AnotherPage)
-
-Meeting = tuple[date, str]
+PAGES_A_MEETING, PAGES_AN_OLD_MEETING = 39, 31
+"""Rough counts for the estimate of a crawl's length. The pages include the trials and new horses between meetings."""
 
 
-class RacingSpider(ArchivingSpider):
+class RacingSpider(PageSpider):
     """Takes the dates `first` and `last`. With neither, it fetches what is new."""
 
     name = "racing"
@@ -40,139 +33,82 @@ class RacingSpider(ArchivingSpider):
     def __init__(self, first: str = "", last: str = "", **arguments: Any) -> None:
         super().__init__(**arguments)
         self.first, self.last = asked_day(first), asked_day(last)
-        self.horses_read_on: dict[str, date] = {}
+        self.meetings: set[tuple[date, str]] = set()
+        self.requests_by_day: dict[date, int] | None = None
 
-    async def walk(self) -> AsyncIterator[Content]:
-        record = await self._greet()
-        self.today = record.today
-        spans = plan(self.home, self.first, self.last, self.today)
-        replace(record, owed=owed_before(record.owed, spans)).save(self.home)
-        await self.renew_doubted(is_weather=False)
+    async def start(self) -> AsyncIterator[Any]:
+        url = Site(self.site, date.min).url("fixture")
+        yield Request(url, self.greeted, errback=self.not_greeted, dont_filter=True)
 
-        meetings = await self._meetings(spans)
-        count = f"{len(meetings):,} meeting{'' if len(meetings) == 1 else 's'}"
-        requests = self._requests_for(meetings)
-        outlook = f"Crawling {count} from {self.site}: {self.time_for(sum(requests))}."
-        self.say(outlook if meetings else "The calendar has no meeting to crawl in those days.")
-        for done, (day, venue) in enumerate(meetings):
-            left = self.time_for(sum(requests[done:]))
-            self.status = f"{day} {venue}, meeting {done + 1:,} of {len(meetings):,}; {left} to go"
-            for race in await (self._results if day < self.today else self._card)(day, venue):
-                yield race
-                for page in await self._linked_from(race):
-                    yield page
-        if not self.problems:
-            replace(record, owed=owed_after(record.owed, spans, self.today)).save(self.home)
-
-    async def _greet(self) -> Record:
-        """The first request tells the date, and whether the site's races are real."""
+    def greeted(self, response: Response) -> Output:
+        """The first reply tells the date, and whether the site's races are real."""
+        today = sent_at(response).date()
+        kind: Any = "simulated" if SIMULATED_HEADER in response.headers else "real"
         try:
-            response = await self.download(f"{self.site}{INFORMATION}/fixture")
-        except Garbled as error:
-            raise UserError(f"{self.site} cannot be crawled: {error}.") from error
-        before = Record.of(self.home)
-        record = Record(
-            site=self.site,
-            kind="simulated" if SIMULATED_HEADER in response.headers else "real",
-            today=sent_at(response).date(),
-            owed=before.owed if before else [],
-        )
-        require_kind(self.home, self.site, record.kind)
-        return record
+            require_kind(self.home, self.site, kind)
+            spans = spans_to_crawl(self.home, self.first, self.last, today)
+        except UserError as error:
+            self.is_mistake = True
+            self.stop(str(error))
+        before = CrawlState.of(self.home) or CrawlState(self.site, kind, today)
+        state = replace(before, site=self.site, today=today, owed=owed_before(before.owed, spans))
+        state.save(self.home)
+        yield from self.begin(state, Scope(today, spans, frozenset(self.archive.pages()), self._overlap()))
 
-    async def _meetings(self, spans: list[Span]) -> list[Meeting]:
-        horizon = self.today + CARDS_AHEAD
-        days = {first + timedelta(n) for first, last in spans for n in range((min(last, horizon) - first).days + 1)}
-        months = sorted({day.replace(day=1) for day in days})
-        if len(months) > 3:
-            self.say(f"Reading the calendar from {min(days)} to {max(days)}: {self.time_for(len(months))}.")
-        meetings = []
-        for month in months:
-            for meeting in await self._calendar(month):
-                if meeting[0] in days and meeting[1] in COURSES:
-                    meetings.append(meeting)
-                elif meeting[0] in days:
-                    self.say(f"Leaving out {meeting[0]}: its venue, {meeting[1]}, is not one of the Club's.")
-        return meetings
+    def not_greeted(self, failure: Failure) -> None:
+        response = getattr(failure.value, "response", None)
+        self.stop(f"{self.site} cannot be crawled: {f'HTTP {response.status}' if response else failure.value}.")
 
-    async def _calendar(self, month: date) -> list[Meeting]:
-        # Asked for a month with no racing, the site shows another one.
-        may_be_empty = month.month == FIRST_MONTH or month > self.today
-        final_on = month + timedelta(days=31) + SETTLING
-        calendar = await self.get(
-            Page.of_month(month), lambda _, on: on >= final_on, ANY_EXCUSE if may_be_empty else ()
-        )
-        return [(row["date"], row["venue"]) for row in calendar.races] if calendar else []
+    def leave(self, visit: Visit) -> Output:
+        if visit.link.page.kind == "calendar":
+            self.meetings.update(meetings_in(visit, self.scope))
+        elif self.requests_by_day is None and not KINDS[visit.link.page.kind].is_index:
+            self._announce()
+        return super().leave(visit)
 
-    async def _results(self, day: date, venue: str) -> list[Content]:
-        """Every race up to the first that is missing, since the race strip has been known to omit the last."""
-        found: list[Content] = []
-        for race_no in range(1, MOST_RACES + 1):
-            listed = max((race.last_race for race in found), default=1)
-            excuses: Excuses = ANY_EXCUSE if race_no > listed else ()
-            if race_no == 1:
-                # Until results are out, the site may show the meeting before.
-                excuses = ANY_EXCUSE if self.today < day + SETTLING else (NoInformation,)
-            page = Page.of_race("result", day, venue, race_no)
-            if race := await self._result(page, excuses):
-                found.append(race)
-            elif race_no > listed and not self.archive.skips(page):
-                break
-        opener = Page.of_race("result", day, venue, 1)
-        if found and found[0].page != opener and (race := await self._result(opener, ())):
-            found.insert(0, race)
-        if not found and str(opener) not in self.problems and not self.archive.skips(opener):
-            self.say(f"{day} {venue} is on the calendar, but the site has no results for it.")
-        return found
+    def status(self, link: Link) -> str:
+        if not self.requests_by_day or KINDS[link.page.kind].is_index:
+            return str(link.page)
+        left = [requests for day, requests in self.requests_by_day.items() if day <= link.day]
+        done = len(self.requests_by_day) - len(left)
+        return f"{link.page}, {done:,} of {len(self.requests_by_day):,} meetings done; {self.time_for(sum(left))} to go"
 
-    async def _result(self, page: Page, excuses: Excuses) -> Content | None:
-        def is_final(race: Content | None, read_on: date) -> bool:
-            return read_on >= page.day + SETTLING and (race is not None or page.race_no > 1)
+    def final_state(self, state: CrawlState) -> CrawlState:
+        state = super().final_state(state)
+        if self.stopped:
+            return state
+        if not self.meetings and not self.failed:
+            self.say("The calendar has no meeting to crawl in those days.")
+        days = [self._days_behind(link) for link in self.unfinished]
+        owed = owed_after(state.owed, self.scope.spans, state.today, [span for spans in days for span in spans])
+        return replace(state, owed=owed)
 
-        return await self.get(page, is_final, excuses)
+    def _days_behind(self, link: Link) -> list[Span]:
+        """The days of this crawl that lack something without the page. For a calendar, that is up to a month."""
+        if link.page.kind == "calendar":
+            if link.page in self.read_on:
+                return []
+            first, last = link.day, (link.day + timedelta(days=31)).replace(day=1) - timedelta(days=1)
+        else:
+            first = last = link.day
+        common = (Span(max(first, span.first), min(last, span.last)) for span in self.scope.spans)
+        return [span for span in common if span.first <= span.last]
 
-    async def _card(self, day: date, venue: str) -> list[Content]:
-        found: list[Content] = []
-        for race_no in range(1, MOST_RACES + 1):
-            page = Page.of_race("card", day, venue, race_no)
-            # On the day, the cards of races already run may be gone.
-            is_listed = day > self.today and any(race_no <= race.last_race for race in found)
-            if race := await self.get(page, lambda *_: False, () if is_listed else ANY_EXCUSE):
-                found.append(race)
-            elif not (is_listed or self.archive.skips(page) or (day == self.today and not found)):
-                break
-        return found
+    def _overlap(self) -> tuple[tuple[date, str, int], ...]:
+        if not has_history(self.home):
+            return ()
+        return tuple(overlap_needed(read_history(self.home)).select("date", "venue", "race_no").rows())
 
-    async def _linked_from(self, race: Content) -> list[Content]:
-        pages = []
-        day, has_result = race.page.day, race.page.kind == "result"
-        if has_result and not race.races[0]["cancellation"]:
-            sectionals = Page("sectional", race.page.key)
-            pages.append(await self.get(sectionals, lambda _, read_on: read_on >= day + SETTLING, ANY_EXCUSE))
-        for runner in race.runners:
-            pages.append(await self._horse(runner["horse_id"], day if has_result else None))
-        return [page for page in pages if page]
-
-    async def _horse(self, horse_id: str, ran_on: date | None) -> Content | None:
-        """A horse's page, unless this crawl has had it. It is read again if it lacks the run."""
-        page, final_on = Page("horse", horse_id), ran_on + SETTLING if ran_on else date.min
-        if page in self.asked or self.horses_read_on.get(horse_id, date.min) > final_on:
-            return None
-
-        def is_final(horse: Content | None, read_on: date) -> bool:
-            self.horses_read_on[horse_id] = read_on
-            return read_on >= final_on or (horse is not None and any(run["date"] == ran_on for run in horse.runners))
-
-        return await self.get(page, is_final, (NoInformation,))
-
-    def _requests_for(self, meetings: list[Meeting]) -> list[int]:
-        """Roughly, for each meeting: 20 pages, the results redirected once a year old, and horses not seen before."""
-        requests, unseen = [], max(0, IN_TRAINING - len(self.archive.pages("horse")))
-        for day, venue in meetings:
-            if (self.archive.read_on(Page.of_race("result", day, venue, 1)) or date.min) >= day + SETTLING:
-                requests.append(0)
-            else:
+    def _announce(self) -> None:
+        self.requests_by_day = {}
+        unseen = max(0, IN_TRAINING - sum(page.kind == "horse" for page in self.scope.archived))
+        for day, venue in sorted(self.meetings, reverse=True):
+            self.requests_by_day[day] = 0
+            if (self.archive.read_on(PageId.of_race("result", day, venue, 1)) or date.min) < day + SETTLING:
                 horses = min(RUNNERS_A_MEETING, unseen)
                 unseen -= horses
-                requests.append(horses + (42 if (self.today - day).days > 365 else 26))
-        return requests
+                is_old = is_of_earlier_season(day, self.scope.today)
+                self.requests_by_day[day] = horses + (PAGES_AN_OLD_MEETING if is_old else PAGES_A_MEETING)
+        if count := len(self.meetings):
+            time = self.time_for(sum(self.requests_by_day.values()))
+            self.say(f"Crawling {count:,} meeting{'s' * (count > 1)} from {self.site}, newest first: {time}.")

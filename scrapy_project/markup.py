@@ -8,9 +8,10 @@ from typing import Any, TypeAlias, TypeVar
 
 from lxml import etree
 
-from horse_pipeline.notation import names
+from horse_pipeline.notation import dates, horses, numbers, races
+from horse_pipeline.notation.text import UnknownWord, is_blank, tidy
 from scrapy_project.errors import AnotherPage, Garbled, LayoutError, NoInformation
-from scrapy_project.parsers.content import Row
+from scrapy_project.kinds import Row
 
 Element: TypeAlias = etree._Element
 Reader = Callable[[str], Any]
@@ -19,6 +20,7 @@ T = TypeVar("T")
 _CONTENT_BLOCK = re.compile(rb"<div class=[\"'][^<>]{0,80}\bcommContent\b")
 _HORSE_ID = re.compile(r"horseid=(HK_\d{4}_[A-Z]{1,2}\d{3})\b", re.IGNORECASE)
 _PARAMETER = re.compile(r"[?&](\w+)=([^&#]*)")
+_NOTHING_YET = r"Information will be released shortly|No information\.|Race Card is not available|沒有相關資料"
 _PARSER = etree.HTMLParser(encoding="utf-8", remove_comments=True, collect_ids=False)
 
 
@@ -43,14 +45,14 @@ def find(root: Element, tag: str, name: str) -> Element | None:
 
 def require(root: Element, tag: str, name: str, field: str) -> Element:
     if (element := find(root, tag, name)) is None:
-        if re.search(r"Information will be released shortly|No information\.", text(root)):
+        if re.search(_NOTHING_YET, text(root)):
             raise NoInformation("the site says that it has no information yet")
         raise LayoutError(field, f"the page has no {tag}.{name}")
     return element
 
 
 def text(element: Element) -> str:
-    return names.tidy(" ".join(element.itertext()) if len(element) else element.text or "")
+    return tidy(" ".join(element.itertext()) if len(element) else element.text or "")
 
 
 def match(field: str, pattern: str, line: str) -> re.Match[str]:
@@ -62,7 +64,7 @@ def match(field: str, pattern: str, line: str) -> re.Match[str]:
 @lru_cache(maxsize=2**14)
 def value(field: str, read: Reader, cell: str | None) -> Any:
     """A cell's value, or None if it is blank. Most cells recur, hence the cache."""
-    return None if cell is None or names.is_blank(cell) else required(field, read, cell)
+    return None if cell is None or is_blank(cell) else required(field, read, cell)
 
 
 def required(field: str, read: Callable[[str], T], cell: str) -> T:
@@ -72,22 +74,15 @@ def required(field: str, read: Callable[[str], T], cell: str) -> T:
         raise LayoutError(field, f"cannot read {cell[:120]!r} ({error})") from error
 
 
-def whole(cell: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,9}", cell):
-        raise ValueError("expected a whole number")
-    return int(cell)
-
-
-def amount(cell: str) -> float:
-    """`4,142.00` and `HK$ 875,000`."""
-    if not (found := re.fullmatch(r"(?:(?:HK)?\$ ?)?([0-9]{1,12}|[0-9]{1,3}(?:,[0-9]{3}){1,3})(\.[0-9]+)?", cell)):
-        raise ValueError("expected an amount such as 4,142.00")
-    return float(found[1].replace(",", "") + (found[2] or ""))
-
-
-def day_first(cell: str) -> date:
-    day, month, year = map(int, cell.split("/"))
-    return date(year, month, day)
+def word(field: str, read: Reader, cell: str | None, notes: list[str]) -> Any:
+    """As `value`, for a word from a closed list. A new word is no change of layout: it is noted and left out."""
+    try:
+        return value(field, read, cell)
+    except LayoutError as error:
+        if not isinstance(error.__cause__, UnknownWord):
+            raise
+        notes.append(f"{field} {cell!r:.60} is not a word known here, so it is left empty")
+        return None
 
 
 def meeting(label: str) -> tuple[date, str]:
@@ -95,7 +90,7 @@ def meeting(label: str) -> tuple[date, str]:
     found = match("meeting", r"(\d\d/\d\d/\d{4}),? ?(.+)", label)
     if re.match(r"S\d\b", found[2]):
         raise AnotherPage(f"the site shows an overseas meeting, {found[2]}")
-    return required("date", day_first, found[1]), required("venue", names.venue, found[2])
+    return required("date", dates.day_first, found[1]), required("venue", races.venue, found[2])
 
 
 def parameters(link: str) -> dict[str, str]:
@@ -111,7 +106,17 @@ def horse(cell: Element) -> Row:
     """The id comes from the link, since the printed brand is reused and can gain a prefix."""
     if not (linked := horse_ids(cell)):
         raise LayoutError("horse_id", f"{text(cell)[:120]!r} has no link to a horse")
-    return {"horse_id": linked[0], "name": text(cell).partition("(")[0].strip() or None}
+    return {"horse_id": linked[0], "name": horses.horse(text(cell))[0]}
+
+
+def linked_race(element: Element) -> tuple[date, str, int] | None:
+    """The day, venue and number in the element's first link to the result of a local race."""
+    addresses = (link.get("href", "") for link in element.iter("a"))
+    for link in (parameters(address) for address in addresses if "localresults" in address.lower()):
+        if (venue := link.get("racecourse", "").upper()) in races.VENUES:
+            day = required("date", date.fromisoformat, re.sub("/|%2[fF]", "-", link.get("racedate", "")))
+            return day, venue, required("race_no", numbers.whole, link.get("raceno", ""))
+    return None
 
 
 def last_race(root: Element, venue: str, race_no: int) -> int:
@@ -153,6 +158,13 @@ def records(
 
 def values(cells: Mapping[str, Element], readers: Mapping[str, Reader]) -> Row:
     return {field: value(field, read, text(cells[field])) for field, read in readers.items() if field in cells}
+
+
+def texts_by_horse(table: Element, headers: Mapping[str, str], read: Reader = tidy) -> list[Row]:
+    """The rows of a table that has a horse and one text, such as a comment. Rows with no text are left out."""
+    (field,) = set(headers) - {"horse_id"}
+    found = ((cells, value(field, read, text(cells[field]))) for cells in records(rows_of(table), headers))
+    return [{"horse_id": horse(cells["horse_id"])["horse_id"], field: said} for cells, said in found if said]
 
 
 def require_filled(rows: list[Row], fields: Iterable[str]) -> None:
