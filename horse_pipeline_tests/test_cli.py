@@ -3,9 +3,9 @@ import sys
 
 import polars as pl
 import pytest
+from horse_pipeline.assets.running import instance_of, run_job
 
 from horse_pipeline.assets.history import history as history_assets
-from horse_pipeline.assets.running import instance_of, run_job
 from horse_pipeline.cli import main
 from horse_pipeline.definitions import defs
 from horse_pipeline.errors import UserError
@@ -75,5 +75,7 @@ def test_a_failed_check_names_the_row_and_stops_the_run(home, simulated, monkeyp
 
 
 def test_materialising_everything_sets_off_no_first_crawl(home, monkeypatch):
-    monkeypatch.setattr("horse_pipeline.sources.archive.crawl._run_spider", lambda *_, **__: pytest.fail("a spider ran"))
+    monkeypatch.setattr(
+        "horse_pipeline.sources.archive.crawl._run_spider", lambda *_, **__: pytest.fail("a spider ran")
+    )
     assert run_job(home, "crawl").success

@@ -128,7 +128,7 @@ def test_a_long_crawl_stores_as_it_goes(home, site, monkeypatch):
 
 @pytest.mark.slow
 def test_a_site_that_goes_down_ends_the_crawl(home, serve):
-    site = serve(opening(4))
+    site = serve(opening(12))
     site.fail("localresults|btresult.Date", 503)
     with pytest.raises(UserError, match=r"10 pages in a row.*HTTP 503"):
         fetch_racing(home, FIRST, site=site.url)

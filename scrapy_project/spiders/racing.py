@@ -15,7 +15,7 @@ from horse_pipeline.warehouse.store import has_history, read_history
 from scrapy_project.kinds import SETTLING, Link, PageId, Scope, Site, Span, Visit, is_of_earlier_season
 from scrapy_project.middlewares import sent_at
 from scrapy_project.pages import KINDS
-from scrapy_project.pages.calendar import meetings_in
+from scrapy_project.pages.calendar import meetings_in, page_of
 from scrapy_project.spiders.base import Output, PageSpider
 from scrapy_project.state import CrawlState, asked_day, owed_after, owed_before, require_kind, spans_to_crawl
 
@@ -34,7 +34,8 @@ class RacingSpider(PageSpider):
         super().__init__(**arguments)
         self.first, self.last = asked_day(first), asked_day(last)
         self.meetings: set[tuple[date, str]] = set()
-        self.requests_by_day: dict[date, int] | None = None
+        self.requests_by_day: dict[date, int] = {}
+        self.calendars_to_read: set[PageId] = set()
 
     async def start(self) -> AsyncIterator[Any]:
         url = Site(self.site, date.min).url("fixture")
@@ -53,7 +54,9 @@ class RacingSpider(PageSpider):
         before = CrawlState.of(self.home) or CrawlState(self.site, kind, today)
         state = replace(before, site=self.site, today=today, owed=owed_before(before.owed, spans))
         state.save(self.home)
-        yield from self.begin(state, Scope(today, spans, frozenset(self.archive.pages()), self._overlap()))
+        scope = Scope(today, spans, frozenset(self.archive.pages()), self._overlap())
+        self.calendars_to_read = {page_of(day) for day in scope.days()}
+        yield from self.begin(state, scope)
 
     def not_greeted(self, failure: Failure) -> None:
         response = getattr(failure.value, "response", None)
@@ -62,8 +65,9 @@ class RacingSpider(PageSpider):
     def leave(self, visit: Visit) -> Output:
         if visit.link.page.kind == "calendar":
             self.meetings.update(meetings_in(visit, self.scope))
-        elif self.requests_by_day is None and not KINDS[visit.link.page.kind].is_index:
-            self._announce()
+            self.calendars_to_read.discard(visit.link.page)
+            if not (self.calendars_to_read or self.requests_by_day):
+                self._announce()
         return super().leave(visit)
 
     def status(self, link: Link) -> str:
@@ -100,7 +104,6 @@ class RacingSpider(PageSpider):
         return tuple(overlap_needed(read_history(self.home)).select("date", "venue", "race_no").rows())
 
     def _announce(self) -> None:
-        self.requests_by_day = {}
         unseen = max(0, IN_TRAINING - sum(page.kind == "horse" for page in self.scope.archived))
         for day, venue in sorted(self.meetings, reverse=True):
             self.requests_by_day[day] = 0
