@@ -25,7 +25,6 @@ PLUMBING = frozenset(
 """Modules that move data and compute none of it."""
 DATA_SUFFIXES = (".csv", ".json", ".toml", ".txt", ".yaml")
 WHOLE = ""
-ALL_CODE = ("**/*.py", "**/*.html", "**/*.css")
 
 Code = Callable[..., Any] | ModuleType | str
 
@@ -48,9 +47,6 @@ def code_version(*roots: Code, skip: Collection[str] = ()) -> str:
     A root is a function, a class, a module, or a name such as "package.module" or "package.module:function". Modules
     and definitions named in `skip` are left out, with whatever only they reach.
     """
-    if any(isinstance(root, str) and root.endswith(".py") for root in roots):
-        paths = sorted(path for pattern in roots for path in Path(__file__).parent.glob(str(pattern)))
-        return fingerprint(*(path.read_bytes() for path in paths))
     return _version(frozenset(map(_reference_to, roots)), frozenset(map(_reference_to, (*PLUMBING, *skip))))
 
 

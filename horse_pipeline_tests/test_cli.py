@@ -3,12 +3,13 @@ import sys
 
 import polars as pl
 import pytest
-from horse_pipeline.assets.running import instance_of, run_job
 
-from horse_pipeline.assets.history import history as history_assets
+from horse_pipeline.assets.history import stored_tables
+from horse_pipeline.assets.registry import run_job
 from horse_pipeline.cli import main
 from horse_pipeline.definitions import defs
 from horse_pipeline.errors import UserError
+from horse_pipeline.orchestration.instance import instance_of
 from horse_pipeline.warehouse import store
 
 
@@ -28,9 +29,13 @@ def failure(monkeypatch, capsys):
 
 @pytest.mark.parametrize(
     ("module", "heavy"),
-    [("cli", ["dagster", "polars", "numpy"]), ("definitions", ["torch", "mlflow", "matplotlib", "scrapy"])],
+    [
+        ("cli", ["dagster", "polars", "numpy"]),
+        ("assets.commands", ["dagster", "torch", "mlflow"]),
+        ("definitions", ["torch", "mlflow", "matplotlib", "scrapy"]),
+    ],
 )
-def test_a_door_opens_without_the_slow_libraries(module, heavy):
+def test_it_starts_without_the_slow_libraries(module, heavy):
     code = f"import sys, horse_pipeline.{module}; print(*sys.modules)"
     assert set(heavy) & set(subprocess.check_output([sys.executable, "-c", code], text=True).split()) == set()
 
@@ -68,9 +73,9 @@ def test_a_failed_check_names_the_row_and_stops_the_run(home, simulated, monkeyp
     with pytest.raises(UserError, match=f"{row['horse_id']}.*99"):
         run_job(home, "run")
     with instance_of(home) as instance:
-        records = instance.event_log_storage.get_latest_asset_check_execution_by_key(list(history_assets.check_keys))
+        records = instance.event_log_storage.get_latest_asset_check_execution_by_key(list(stored_tables.check_keys))
     assert [key.name for key, record in records.items() if record.status.value == "FAILED"] == ["ranges"]
-    assert all(spec.blocking for spec in history_assets.check_specs)
+    assert all(spec.blocking for spec in stored_tables.check_specs)
     assert not (home.work / "features.parquet").exists()
 
 

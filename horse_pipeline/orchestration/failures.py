@@ -21,9 +21,10 @@ LAUNCHPAD_FIELDS = {
     "--to": "last",
     "--site": "site",
 }
-COMMAND = re.compile(r"`horse-pipeline [^`]*`")
 JOB_COMMAND = re.compile(r"`horse-pipeline (run|crawl|tune|study [\w-]+)`")
-OPTION = re.compile(rf"`?({'|'.join(LAUNCHPAD_FIELDS)})(?![\w-])`?")
+_OPTION = rf"({'|'.join(LAUNCHPAD_FIELDS)})(?![\w-])"
+OPTION = re.compile(rf"`horse-pipeline [^`]*`|`{_OPTION} ?([^`]*)`|{_OPTION}")
+"""The first branch passes over the options of a whole command."""
 
 
 class ExplainedFailure(dg.Failure):
@@ -44,5 +45,9 @@ def explaining_failures() -> Iterator[None]:
 def in_ui_words(message: str) -> str:
     """Options become the launchpad's fields, and commands become jobs. A command that has no job stays as it is."""
     message = JOB_COMMAND.sub(lambda match: f"the job `{re.sub('[ -]', '_', match[1])}`", message)
-    pattern = re.compile(f"{COMMAND.pattern}|{OPTION.pattern}")
-    return pattern.sub(lambda match: f"`{LAUNCHPAD_FIELDS[match[1]]}`" if match[1] else match[0], message)
+    return OPTION.sub(_field, message)
+
+
+def _field(match: re.Match[str]) -> str:
+    option = match[1] or match[3]
+    return f"`{': '.join(filter(None, [LAUNCHPAD_FIELDS[option], match[2]]))}`" if option else match[0]

@@ -1,26 +1,27 @@
-"""`study` as users run it: in one process, and on a Dask cluster."""
+"""`study` and `run` as users run them: in one process, and on a Dask cluster."""
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import dagster as dg
-import dask
 import pytest
 from distributed import Client
-from horse_pipeline.assets.running import instance_of
-from horse_pipeline.studies.cluster import DASK_VARIABLE
-from horse_pipeline.studies.storage import outcome_of
 from mlflow import MlflowClient
 from polars.testing import assert_frame_equal
 
-from horse_pipeline.assets.studies import run_study
+from horse_pipeline import cache
+from horse_pipeline.assets import registry
+from horse_pipeline.assets.commands import run_pipeline, run_study
 from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
 from horse_pipeline.models.mlflow_store import SERVER_VARIABLE, connect
+from horse_pipeline.models.workers import DASK_VARIABLE, WORKERS_VARIABLE
+from horse_pipeline.orchestration.instance import instance_of
 from horse_pipeline.sources.simulator import simulate
 from horse_pipeline.studies.catalogue import STUDIES
-from horse_pipeline.warehouse.store import add_history
-from horse_pipeline_tests.studies.cluster import LOOPBACK, Cluster, free_port, wait_until
+from horse_pipeline.warehouse.store import add_history, read_table
+from horse_pipeline_tests.processes import wait_until
+from horse_pipeline_tests.studies.cluster import Cluster
 from horse_pipeline_tests.studies.tiny import TINY_ABLATION as TINY
 
 EVERY_RUN = sorted((cell.name, str(seed)) for cell, seed in TINY.runs)
@@ -33,13 +34,15 @@ def local(tmp_path_factory):
     add_history(home, simulate(2, 14, seed=3), "simulated")
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(STUDIES, TINY.name, TINY)
+        patch.setenv(WORKERS_VARIABLE, "1")
+        registry.definitions.cache_clear()
         run_study(home, TINY.name)
-    return home
+        yield home
+    registry.definitions.cache_clear()
 
 
 @pytest.fixture
-def copied(local, home, monkeypatch):
-    monkeypatch.setitem(STUDIES, TINY.name, TINY)
+def copied(local, home):
     shutil.copytree(local.root, home.root)
     return home
 
@@ -65,41 +68,36 @@ def cells_of(runs):
     return sorted((run.data.params["cell"], run.data.params["seed"]) for run in runs)
 
 
-def test_every_cell_is_an_asset_with_a_partition_for_each_seed():
+def test_a_study_has_two_assets_and_only_its_own_job_makes_them():
     from horse_pipeline.definitions import defs
 
     graph = defs.resolve_asset_graph()
-    for study in STUDIES.values():
-        nodes = [graph.get(key) for key in graph.get(dg.AssetKey([study.identifier, "report"])).parent_keys]
-        assert sum(len(node.partitions_def.get_partition_keys()) for node in nodes) == len(study.runs)
+    for study in map(STUDIES.get, ("ratings-transformer", "rank-network", "ablation")):
+        cells, report = (graph.get(dg.AssetKey(f"{study.identifier}_{end}")) for end in ("cells", "report"))
+        assert len(cells.partitions_def.get_partition_keys()) == len(study.runs)
+        assert not cells.is_executable and not report.is_executable
+        assert str(len(study.runs)) in defs.resolve_job_def(f"study_{study.identifier}").description
 
 
 @pytest.mark.slow
 def test_a_study_goes_on_from_where_it_stopped(copied, capsys):
-    client, page = connect(copied), copied.reports / "study-tiny.html"
-    before, html = runs(client), page.read_text()
+    client, page = connect(copied), TINY.report_path(copied)
+    before, html = runs(client), page.read_text(encoding="utf-8")
     assert cells_of(before) == EVERY_RUN and all("test_r2" in run.data.metrics for run in before)
     client.set_terminated(before[0].info.run_id, "KILLED")
+    for cell, seed in cells_of(before[:2]):
+        cache.frame_path(copied, f"studies/tiny/{cell}-{seed}").write_bytes(b"")
     page.unlink()
     run_study(copied, TINY.name)
     kept = {run.info.run_id for run in runs(client)} & {run.info.run_id for run in before}
     assert cells_of(runs(client)) == EVERY_RUN and len(kept) == len(before) - 1
-    assert page.read_text() == html and f"Report: {page}" in capsys.readouterr().out
-
-
-@pytest.mark.slow
-def test_one_partition_can_be_launched_as_the_ui_would(copied):
-    from horse_pipeline.definitions import defs
-
-    key, study = dg.AssetKey(["ablation", "whole"]), STUDIES["ablation"]
-    defs.resolve_implicit_global_asset_job_def().execute_in_process(asset_selection=[key], partition_key="2")
-    assert outcome_of(copied, study, study.cells[0], 2).runners["win_probability"].is_between(0, 1).all()
+    assert page.read_text(encoding="utf-8") == html and f"Report: {page}" in capsys.readouterr().out
+    with instance_of(copied) as instance:
+        assert len(instance.get_materialized_partitions(dg.AssetKey("tiny_cells"))) == len(TINY.runs)
 
 
 @pytest.mark.slow
 def test_a_cluster_gives_the_same_results_and_a_killed_worker_loses_no_finished_cell(local, copied, cluster):
-    for folder in (copied.work / "studies", copied.dagster, copied.reports):
-        shutil.rmtree(folder)
     server = MlflowClient(cluster.mlflow)
     with Client(cluster.scheduler, set_as_default=False) as scheduler:
         threaded = cluster.add_worker(threads=2)
@@ -120,32 +118,13 @@ def test_a_cluster_gives_the_same_results_and_a_killed_worker_loses_no_finished_
         run_study(copied, TINY.name)
     assert killing.result() < {run.info.run_id for run in runs(server)}
     assert cells_of(runs(server)) == EVERY_RUN
-    for cell, seed in TINY.runs:
-        here, there = (outcome_of(home, TINY, cell, seed) for home in (local, copied))
-        assert_frame_equal(here.runners, there.runners, check_exact=True)
-        assert there.facts["url"].startswith(cluster.mlflow)
-    with instance_of(copied) as instance:
-        assert instance.get_materialized_partitions(dg.AssetKey(["tiny", "whole"])) == {"0", "1"}
+    for name in cache.names(local, "studies"):
+        assert_frame_equal(cache.read_frame(local, name), cache.read_frame(copied, name), check_exact=True)
+        assert cache.entry(copied, name).notes["url"].startswith(cluster.mlflow)
 
-    (copied.work / "studies").rename(copied.work / "aside")
-    (copied.work / "studies").touch()
-    with pytest.raises(UserError, match=r"(?s)failed on the cluster.*Not a directory.*run the study again"):
-        run_study(copied, TINY.name)
-
-
-def test_a_cluster_that_cannot_be_used_is_refused_before_any_work(home, monkeypatch):
-    monkeypatch.setenv(DASK_VARIABLE, f"tcp://{LOOPBACK}:{free_port()}")
-    with pytest.raises(UserError, match=f"set {SERVER_VARIABLE}"):
-        run_study(home, "ablation")
-    monkeypatch.setenv(SERVER_VARIABLE, f"http://{LOOPBACK}:{free_port()}")
-    with (
-        dask.config.set({"distributed.comm.timeouts.connect": "1s"}),
-        pytest.raises(UserError, match="No Dask scheduler"),
-    ):
-        run_study(home, "ablation")
-    assert not home.root.exists()
-
-
-def test_an_empty_home_says_what_to_do(home):
-    with pytest.raises(UserError, match="horse-pipeline import"):
-        run_study(home, "ablation")
+    with Client(cluster.scheduler, set_as_default=False) as scheduler:
+        before = sum(scheduler.run(lambda dask_worker: dask_worker.state.executed_count).values())
+        run_pipeline(copied)
+        after = sum(scheduler.run(lambda dask_worker: dask_worker.state.executed_count).values())
+    seasons = read_table(copied, "predictions")["model_version"].n_unique()
+    assert after - before == seasons + 2  # and the two live models

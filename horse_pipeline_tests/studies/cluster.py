@@ -31,7 +31,7 @@ class Cluster:
 
     def add_worker(self, threads=1):
         """It is not told of the MLflow server."""
-        options = ("--nthreads", threads, "--no-nanny", "--preload", "horse_pipeline_tests.studies.tiny")
+        options = ("--nthreads", threads, "--no-nanny")
         return self._spawn("dask", "worker", self.scheduler, "--host", LOOPBACK, *options, *NO_DASHBOARD)
 
     def kill(self, process):

@@ -5,7 +5,6 @@ from datetime import date
 
 import polars as pl
 import pytest
-from horse_pipeline.studies.storage import keep
 
 from horse_pipeline.features.table import build_features
 from horse_pipeline.home import Home
@@ -35,9 +34,8 @@ def finished(tmp_path_factory):
         study = tiny(STUDIES[name])
         first = season_start(second) if is_in_window else date(1990, 1, 1)
         study = replace(study, window=Window(first, first.replace(year=first.year + 1)))
-        for cell, seed in study.runs:
-            keep(home, study, cell, seed, run_cell(home, features, study, cell, seed))
-        return Results.read(home, study)
+        outcomes = {(cell.name, seed): run_cell(home, features, study, cell, seed) for cell, seed in study.runs}
+        return Results.of(home, study, outcomes)
 
     return finish
 
@@ -77,14 +75,14 @@ def test_rank_network_repeats_its_claim_on_later_seasons_and_selects_on_earlier_
     assert "no later seasons" in text and "Too few validation races have a dividend" in text
 
 
-def test_ablation_credits_a_group_whose_loss_spoils_the_forecasts(finished):
+def test_ablation_credits_a_group_whose_loss_worsens_the_forecasts(finished):
     results = finished("ablation", is_in_window=True)
     (blind,) = results.outcomes["without_draw"]
     wrong = pl.when(pl.col("place") == 1).then(0.001).otherwise(0.1)
-    spoilt = results.outcomes | {
+    worse = results.outcomes | {
         "without_draw": [replace(blind, runners=blind.runners.with_columns(win_probability=wrong))]
     }
-    page = replace(results, outcomes=spoilt).page()
+    page = replace(results, outcomes=worse).page()
     groups, ratings = (
         [row.find_all("td") for row in table.select("tr")] for table in parsed(page.html).select("tbody")
     )

@@ -1,4 +1,4 @@
-"""Records, verdicts and the ways of choosing races, on hand-built races."""
+"""Scorecards, verdicts and the ways of selecting races, on hand-built races."""
 
 from datetime import date, timedelta
 
@@ -117,3 +117,34 @@ def test_the_papers_table_by_class_contradicts_its_headline():
     assert implied["top"]["unweighted"] == pytest.approx(0.4857, abs=1e-4)
     assert implied["all"]["accuracy"] == pytest.approx(0.245, abs=2e-3)
     assert (implied["top"]["gain_hkd"], implied["all"]["gain_hkd"]) == (181.5, -2086.5)
+
+
+def seeded(hits):
+    """A scorecard from hits by (seed, race)."""
+    seeds, count = hits.shape
+    days = pl.date_range(DAY, DAY + timedelta(count - 1), eager=True)
+    rows = pl.concat(
+        pl.DataFrame({"date": days, "race_no": 1, "seed": seed, "hit": hits[seed]}) for seed in range(seeds)
+    )
+    return Scorecard(rows.drop("seed").group_by("date", "race_no").mean().sort("date"), rows)
+
+
+def test_an_interval_covers_the_truth_when_seeds_differ():
+    """Two models of equal skill, whose seeds are better or worse by about 4 points of accuracy."""
+    rng, misses = np.random.default_rng(0), {"with seeds": 0, "races alone": 0}
+    for _ in range(120):
+        one, other = (seeded((rng.random((3, 600)) < rng.normal(0.22, 0.04, (3, 1))).astype(float)) for _ in range(2))
+        for name, lead in zip(
+            misses, (one.over(other, "hit"), Scorecard(one.races).over(Scorecard(other.races), "hit")), strict=True
+        ):
+            misses[name] += not lead.low <= 0 <= lead.high
+    assert misses["with seeds"] <= 10 and misses["races alone"] >= 30
+
+
+def test_seeds_that_agree_widen_nothing_and_a_part_of_the_races_keeps_its_seeds():
+    hits = (np.random.default_rng(0).random(400) < 0.3).astype(float)
+    alike = seeded(np.stack([hits] * 3))
+    assert alike.mean("hit") == Scorecard(alike.races).mean("hit")
+    early = seeded(np.stack([hits, hits, np.where(np.arange(400) < 200, 0, hits)])).where(pl.int_range(400) < 200)
+    wide, narrow = early.mean("hit"), Scorecard(early.races).mean("hit")
+    assert wide.value == narrow.value and wide.high - wide.low > 3 * (narrow.high - narrow.low)

@@ -1,4 +1,4 @@
-"""Studies small enough to test. A Dask worker preloads this module to know them."""
+"""Studies small enough to test."""
 
 from dataclasses import replace
 
@@ -17,7 +17,3 @@ def tiny(study, seeds=1, cells=None):
 
 CELLS = ("whole", "without_form", "with_weather", "rating_unrated", "rating_glicko")
 TINY_ABLATION = tiny(STUDIES["ablation"], 2, CELLS)
-
-
-def dask_setup(worker):
-    STUDIES[TINY_ABLATION.name] = TINY_ABLATION
