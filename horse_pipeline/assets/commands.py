@@ -65,12 +65,10 @@ def run_study(home: Home, name: str) -> None:
 
 
 def fresh_features(home: Home) -> pl.DataFrame:
-    """The asset `features`, built first if it is out of date."""
-    from horse_pipeline.assets.registry import update_features
+    """For a notebook: the asset `features`, built first if it is out of date."""
+    from horse_pipeline.assets import registry
 
-    with home.lock(RUN_LOCK):
-        update_features(home)
-        return read_output(home, "features")
+    return registry.fresh_features(home)
 
 
 def run_demo(home: Home, seasons: int = 4, meetings: int = 44, seed: int = 0) -> None:

@@ -18,7 +18,7 @@ def _ratings(system: str, table: str) -> dg.AssetsDefinition:
 
     @pipeline_asset("ratings", name=table, description=description, checks=checks, published=True)
     def ratings(home: Home, history: History) -> pl.DataFrame:
-        return rate(system, history.fields())
+        return rate(system, history, cache=home.work / f"{system}_progress.parquet")
 
     return ratings
 

@@ -17,11 +17,12 @@ LAUNCHPAD_FIELDS = {
     "--set": "settings",
     "--tuned": "tuned",
     "--trials": "trials",
+    "--through": "through",
     "--from": "first",
     "--to": "last",
     "--site": "site",
 }
-JOB_COMMAND = re.compile(r"`horse-pipeline (run|crawl|tune|study [\w-]+)`")
+JOB_COMMAND = re.compile(r"`horse-pipeline (run|crawl|study [\w-]+|tune)(?: \w+)?`")
 _OPTION = rf"({'|'.join(LAUNCHPAD_FIELDS)})(?![\w-])"
 OPTION = re.compile(rf"`horse-pipeline [^`]*`|`{_OPTION} ?([^`]*)`|{_OPTION}")
 """The first branch passes over the options of a whole command."""

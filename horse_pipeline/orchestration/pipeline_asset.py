@@ -12,7 +12,6 @@ It returns a frame or a `Built`, or None if this run leaves the asset as it was.
 """
 
 import inspect
-import warnings as python_warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
@@ -39,8 +38,6 @@ from horse_pipeline.warehouse import store
 from horse_pipeline.warehouse.tables import DECLARED
 
 __all__ = ["Built", "pipeline_asset"]
-
-python_warnings.filterwarnings("ignore", "Parameter `data_version`")  # Dagster calls it beta.
 
 GIVEN = ("home", HISTORY, "config", "experiment")
 
@@ -150,7 +147,7 @@ class _Materialisation:
     def home(self) -> Home:
         return self.run.home
 
-    def events(self) -> Iterator[dg.Output | dg.AssetCheckResult]:
+    def events(self) -> Iterator[dg.MaterializeResult | dg.AssetCheckResult]:
         step = self.step
         notes = self._provenance()
         settings = self.experiment.architectures(self.home) if self.experiment else None
@@ -176,7 +173,7 @@ class _Materialisation:
         if step.is_derived:
             observation.record_changes(self.home, self.context.instance, observation.RECORDS)
         shown = metadata.shown(notes["metadata"]) | ({"was_up_to_date": bool(reused)} if step.is_cached else {})
-        yield dg.Output(None, data_version=dg.DataVersion(notes["data_version"]), metadata=shown)
+        yield dg.MaterializeResult(data_version=dg.DataVersion(notes["data_version"]), metadata=shown)
         yield from self._check_results(notes["complaints"])
 
     @cached_property

@@ -74,10 +74,9 @@ class CacheIOManager(dg.IOManager):
     def __init__(self, home: Home) -> None:
         self.home = home
 
-    def handle_output(self, context: dg.OutputContext, obj: pl.DataFrame | None) -> None:
-        """A `pipeline_asset` gives None, since it stores its frame in order to learn the frame's data version."""
-        if obj is not None:
-            cache.write_frame(self.home, context.asset_key.to_user_string(), context.run_id, obj)
+    def handle_output(self, context: dg.OutputContext, obj: pl.DataFrame) -> None:
+        """For a plain asset. A `pipeline_asset` stores its own frame, since it has to report the frame's version."""
+        cache.write_frame(self.home, context.asset_key.to_user_string(), context.run_id, obj)
 
     def load_input(self, context: dg.InputContext) -> Any:
         read = partial(read_output, self.home, context.asset_key.to_user_string())
@@ -102,7 +101,7 @@ class ExperimentResource(dg.ConfigurableResource):
 
     def get(self) -> Experiment:
         models, ratings = ([each.value for each in chosen] for chosen in (self.architectures, self.rating_systems))
-        first, last = _day("test_from", self.test_from), _day("test_to", self.test_to)
+        first, last = day_in("test_from", self.test_from), day_in("test_to", self.test_to)
         return Experiment.of(models, ratings, first, last, self.seed, self.settings, self.tuned)
 
     @staticmethod
@@ -120,7 +119,7 @@ class ExperimentResource(dg.ConfigurableResource):
         return {"resources": {"experiment": {"config": config}}}
 
 
-def _day(name: str, text: str) -> date | None:
+def day_in(name: str, text: str) -> date | None:
     try:
         return date.fromisoformat(text.strip()) if text.strip() else None
     except ValueError:

@@ -86,6 +86,7 @@ def test_a_truncated_output_is_built_again(home, run, pattern, rebuilt):
     (path,) = home.root.glob(pattern)
     whole = path.read_bytes()
     path.write_bytes(whole[:5])
+    home.warehouse.unlink()  # or the store would mend a table from it
     assert run() == [rebuilt]
     assert path.read_bytes() == whole and store.read_table(home, "numbers").height == 1
 

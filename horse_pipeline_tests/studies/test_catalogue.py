@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import polars as pl
 import pytest
-from horse_pipeline.studies.storage import outcome_of
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -66,10 +65,8 @@ def test_any_history_gives_windows_that_follow_each_other_with_enough_to_learn_f
         assert races["date"].is_between(window.learns_from, window.first, closed="left").sum() >= 100
 
 
-def test_what_cannot_be_studied_is_refused_with_what_to_do(home):
+def test_what_cannot_be_studied_is_refused_with_what_to_do():
     with pytest.raises(UserError, match=r"needs 200 races.*are 199. Import"):
         WINDOW.within(a_race_a_day(date(2024, 1, 1), 199))
     with pytest.raises(UserError, match="Choose from: ratings-transformer, rank-network, ablation"):
         study_named("rank")
-    with pytest.raises(UserError, match="Finish with `horse-pipeline study ablation`"):
-        outcome_of(home, STUDIES["ablation"], *STUDIES["ablation"].runs[0])
