@@ -142,7 +142,7 @@ class BackOffMiddleware(_Middleware):
     async def process_exception(self, request: Request, exception: Exception) -> Request | None:
         if isinstance(exception, IgnoreRequest) or _is_for_robots_txt(request):
             return None
-        failure = f"no reply ({type(exception).__name__}: {exception})"
+        failure = f"no reply ({str(exception).rstrip('.') or type(exception).__name__})"
         if retry := await self._retry(request, failure):
             return retry
         raise Unreachable(failure) from exception

@@ -11,8 +11,9 @@ BOT_NAME = "horse-pipeline"
 SPIDER_MODULES = ["scrapy_project.spiders"]
 USER_AGENT = "horse-pipeline (open-source racing research; about one request a second)"
 LOG_LEVEL = "WARNING"
-# Its warning advises accepting a half-sent page. Such a page is asked for again.
-logging.getLogger("scrapy.core.downloader.handlers.http11").setLevel(logging.ERROR)
+# These log a traceback, or advise accepting half a page, for faults that the middleware retries and reports itself.
+for _logger in ("scrapy.core.downloader.handlers.http11", "scrapy.downloadermiddlewares.robotstxt"):
+    logging.getLogger(_logger).addFilter(lambda record: False)
 PROGRESS_EVERY_S = 20
 
 ROBOTSTXT_OBEY = True

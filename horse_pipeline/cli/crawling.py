@@ -18,7 +18,7 @@ def crawl(
     site: Annotated[str | None, Option(metavar="URL", help="Default: the home's own site, else the Club's.")] = None,
     home: HomeOption = None,
 ) -> None:
-    """Fetch results, horses, cards and weather."""
+    """Fetch results, trials, comments, horses, cards and weather, newest first."""
     from horse_pipeline.assets.commands import run_crawl
 
     run_crawl(home_at(home), first, last, site)

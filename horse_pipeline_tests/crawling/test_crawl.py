@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -29,8 +30,10 @@ from horse_pipeline_tests.crawling.support import (
     changed,
     days_asked,
     days_of,
+    fill_archive,
     opening,
     refresh,
+    settled,
 )
 from horse_pipeline_tests.replica.server import PASSING_FAULTS
 from scrapy_project.archive import Archive
@@ -188,6 +191,22 @@ def test_a_crawl_keeps_an_imported_correction_until_the_page_itself_changes(home
     site.show(changed(history, "runners", pl.col("horse_id") == key["horse_id"][0], win_odds=5.5))
     assert days_asked(refresh(home, site), "localresults") == {DAYS[0]}
     assert read_history(home).runners.join(key, on=key.columns)["carried_weight_lb", "win_odds"].row(0) == (99, 5.5)
+
+
+def test_a_home_crawled_in_format_1_keeps_its_corrections_and_pages_and_gains_the_new_tables(home, serve):
+    """Such a home has a sectional page for each race, no trials or comments, and no source for its values."""
+    history = opening(2)
+    site = serve(history, date(2016, 10, 1))
+    old = history.replace(**{name: history.tables[name].clear() for name in ("trials", "comments", "incidents")})
+    shutil.rmtree(fill_archive(home, old).root / "comments")
+    state = {"site": site.url, "kind": "simulated", "today": str(settled(old)), "owed": []}
+    (home.pages / "crawl.json").write_text(json.dumps(state), encoding="utf-8")
+    corrected = changed(old, "runners", pl.col("place") == 1, carried_weight_lb=99)
+    add_history(home, corrected, "simulated")
+    fetch_racing(home, FIRST, DAYS[1])
+    store_archive(home)
+    assert not any(re.search("sectional|horseid", each) for each in site.requests)
+    assert_same(read_history(home), history.replace(runners=corrected.runners), ["runners", "trials", "comments"])
 
 
 def in_chinese(history):

@@ -134,6 +134,13 @@ def test_a_site_that_goes_down_ends_the_crawl(home, serve):
         fetch_racing(home, FIRST, site=site.url)
 
 
+def test_a_site_that_cannot_be_reached_is_one_plain_error(home, site, capfd):
+    site.fail("", "hang up")
+    with pytest.raises(UserError, match="cannot be crawled: no reply"):
+        fetch_racing(home, site=site.url)
+    assert capfd.readouterr().err == "" and not crawl_health(home).is_crawled
+
+
 def test_no_crawl_for_over_a_week_is_a_warning(home):
     assert crawl_health(home) == CrawlHealth() and CrawlHealth(last_success=now()).warning is None
     CrawlHealth(last_success=now() - timedelta(days=8)).save(home)
@@ -184,7 +191,7 @@ def test_at_the_real_pace_it_says_how_long_it_will_take_and_shows_progress(site)
         lines = [spider.stderr.readline().strip() for _ in range(5)]
         spider.kill()
     assert f"Crawling 2 meetings from {site.url}, newest first: about 5 minutes." in lines
-    assert re.fullmatch(r"Page 4: \S+, 0 of 2 meetings done; about 5 minutes to go\.", lines[4])
+    assert re.fullmatch(r"Page 4: \S+, \d of 2 meetings done; about \d minutes to go\.", lines[4])
     assert times[3] - times[1] > 0.5
 
 

@@ -9,8 +9,9 @@ import pytest
 from horse_pipeline.assets.commands import run_crawl
 from horse_pipeline.definitions import defs
 from horse_pipeline.orchestration.instance import instance_of
+from horse_pipeline.sources.archive.health import crawl_health
 from horse_pipeline.warehouse.schema import HAS_RUN
-from horse_pipeline.warehouse.store import add_history, read_history, read_table
+from horse_pipeline.warehouse.store import add_history, data_version, read_history, read_table
 from horse_pipeline_tests.crawling.support import WEEK, assert_same, days_of, season
 from scrapy_project.state import CrawlState, chosen_site
 
@@ -23,13 +24,14 @@ def tick(job):
 
 
 def run_scheduled(home, site, job):
-    """Returns the run's status as the UI would show it, and the assets that it built."""
+    """Returns the run's status as the UI would show it, the assets that it built, and the checks that failed."""
     assert chosen_site(home, None) == site.url
     (request,) = tick(job).run_requests
     with instance_of(home) as instance:
         result = defs.resolve_job_def(job).execute_in_process(request.run_config, instance, raise_on_error=False)
         built = {event.asset_key.to_user_string() for event in result.get_asset_materialization_events()}
-        return instance.get_run_by_id(result.run_id).status, built
+        failed = {check.check_name for check in result.get_asset_check_evaluations() if not check.passed}
+        return instance.get_run_by_id(result.run_id).status, built, failed
 
 
 def champions(home):
@@ -66,30 +68,43 @@ def test_refreshes_catch_up_retrain_and_survive_a_failure(home, serve, subtests)
     def assert_up_to_date():
         past = pl.col("date") < site.today
         assert_same(read_history(home).where(past), history.where(past), ["races", "runners", "dividends"])
+        known = history.as_of(site.today)
+        assert_same(read_history(home).where(past), known, ["trials", "incidents", "comments"])
 
     with subtests.test("the weekly refresh catches up three missed weeks, retrains and renews the report"):
         site.today = days[60]
         assert site.today - days[54] >= 3 * WEEK
-        status, built = run_scheduled(home, site, "weekly_refresh")
+        status, built, _ = run_scheduled(home, site, "weekly_refresh")
         assert status == dg.DagsterRunStatus.SUCCESS and {"trained_models", "backtest_report", "forecast"} <= built
         assert_up_to_date()
         assert champions(home) == {"form": days[59], "blend": days[59]}
         assert read_table(home, "predictions")["date"].max() == days[59]
         assert days[60] in read_table(home, "forecasts")["date"]
 
-    kept = {path: path.read_bytes() for path in (home.warehouse, home.reports / "backtest.html")}
+    report = home.reports / "backtest.html"
+    version, page = data_version(home), report.read_bytes()
     models, forecasts = champions(home), read_table(home, "forecasts")
     site.today = days[61] + timedelta(days=1)
 
-    with subtests.test("a refresh that fails shows as failed, and leaves the warehouse, models and report"):
+    with subtests.test("a refresh that is refused shows as failed, and leaves the history, models and report"):
+        site.fail("", 403)
+        assert run_scheduled(home, site, "weekly_refresh")[:2] == (dg.DagsterRunStatus.FAILURE, set())
+        assert data_version(home) == version and report.read_bytes() == page and champions(home) == models
+        assert "Crawls are failing" in crawl_health(home).warning
+
+    with subtests.test("an odd meeting fails a check, and the refresh still prices the next card"):
+        site.rules.clear()
+        site.today = days[62]
         site.fail(f"{days[61]:%Y/%m/%d}", lambda html: html.replace("Finish Time", "Clock"))
-        assert run_scheduled(home, site, "weekly_refresh") == (dg.DagsterRunStatus.FAILURE, set())
-        assert all(path.read_bytes() == content for path, content in kept.items()) and champions(home) == models
+        status, _, failed_checks = run_scheduled(home, site, "daily_refresh")
+        assert status == dg.DagsterRunStatus.SUCCESS and "pages_are_sound" in failed_checks
+        assert days[62] in read_table(home, "forecasts")["date"]
+        assert f"result/{days[61]}" in crawl_health(home).warning
 
     with subtests.test("the daily refresh fetches results and cards without retraining or rewriting a forecast"):
         site.rules.clear()
-        site.today = days[62]
-        status, built = run_scheduled(home, site, "daily_refresh")
+        status, built, failed_checks = run_scheduled(home, site, "daily_refresh")
+        assert "pages_are_sound" not in failed_checks and crawl_health(home).warning is None
         assert status == dg.DagsterRunStatus.SUCCESS and not {"trained_models", "live_models"} & built
         assert_up_to_date()
         assert champions(home) == models

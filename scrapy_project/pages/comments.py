@@ -11,7 +11,7 @@ from scrapy_project.kinds import ANY_ABSENCE, RACE_PAGE_KEY, Content, Link, Page
 from scrapy_project.pages.result import race_run
 
 EARLIEST_AFTER = timedelta(days=4)
-HEADERS = {"horse_id": "Horse Name|馬名", "comment": "Comment|走勢評述|沿途走勢評述"}
+HEADERS = {"horse_id": "Horse Name|馬名", "comment": "Comment|走勢評述"}
 
 
 def _of_result(visit: Visit, scope: Scope) -> Iterator[Link]:

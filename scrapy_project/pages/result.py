@@ -63,8 +63,8 @@ DIVIDEND_HEADERS = (["Pool", "Winning Combination", "Dividend (HK$)"], ["彩池"
 INCIDENT_HEADERS = {"horse_id": "Horse|馬名", "incident": "Incident|競賽事件"}
 ABANDONED = "ABANDONED"
 BANNERS = {
-    ABANDONED: r"This race (is declared|has been) abandoned|(此|本)場?賽事.{0,4}取消",
-    VOID: r"This race (is declared|has been) void|(此|本)場?賽事.{0,4}無效",
+    ABANDONED: r"This race (is declared|has been) abandoned|此場賽事宣[佈布]取消",
+    VOID: r"This race (is declared|has been) void|此場賽事宣[佈布]無效",
 }
 
 
@@ -144,7 +144,7 @@ def _parse(body: bytes, asked: PageId | None) -> Content:
 def _cancellation(root: Element) -> str | None:
     """The banner is a block of its own; the stewards' report may use the same words of another race."""
     openings = [next((part.strip() for part in block.itertext() if part.strip()), "") for block in root.iter("div")]
-    openings = [" ".join(opening.split()) for opening in openings if opening.startswith(("This", "此", "本"))]
+    openings = [" ".join(opening.split()) for opening in openings if opening.startswith(("This", "此"))]
     return next((why for why, banner in BANNERS.items() if any(re.match(banner, each) for each in openings)), None)
 
 

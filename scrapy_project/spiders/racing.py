@@ -60,7 +60,8 @@ class RacingSpider(PageSpider):
 
     def not_greeted(self, failure: Failure) -> None:
         response = getattr(failure.value, "response", None)
-        self.stop(f"{self.site} cannot be crawled: {f'HTTP {response.status}' if response else failure.value}.")
+        cause = f"HTTP {response.status}" if response else failure.value
+        self.stopped = self.stopped or f"{self.site} cannot be crawled: {cause}."
 
     def leave(self, visit: Visit) -> Output:
         if visit.link.page.kind == "calendar":
