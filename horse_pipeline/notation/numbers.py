@@ -33,6 +33,9 @@ def number_reader(
         possible = {mark: value for mark, value in whole.items() if low <= value <= high}
         if not possible:
             raise ValueError(f"expected {low:,.0f} to {high:,.0f}")
+        if len(set(possible.values())) > 1 and (is_whole or "$" in text):
+            # Nobody writes a whole number or a sum of money to three decimals.
+            return int(max(possible.values())) if is_whole else max(possible.values())
         if len(set(possible.values())) > 1 and len(marks) != 1:
             raise ValueError("it could be {:g} or {:g}; write it with no thousands separator".format(*found.values()))
         value = next(value for mark, value in possible.items() if len(possible) == 1 or mark in (marks or ".,"))

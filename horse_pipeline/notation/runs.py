@@ -97,6 +97,8 @@ def sectional_times(text: str) -> str:
 def running_positions(text: str) -> str:
     """`6-4-6-10` is `6 4 6 10`."""
     text = re.sub(r"\.0\b", "", tidy(text))
+    # Some pages run the positions together: `552`, `6 1010`.
+    text = " ".join(text) if re.fullmatch("[1-9]{3}", text) else re.sub(r"\b(1[0-4])(1[0-4])\b", r"\1 \2", text)
     if not re.fullmatch(r"\d{1,2}([ ,;/-]+\d{1,2})*", text):
         raise ValueError("expected positions such as 6 4 6 10")
     return " ".join(str(int(position)) for position in re.findall(r"\d+", text))

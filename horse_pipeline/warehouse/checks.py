@@ -14,6 +14,10 @@ from horse_pipeline.warehouse.tables import TABLES
 ROWS_NAMED = 5
 
 
+class BrokenRules(UserError):
+    """Rows that break their tables' rules."""
+
+
 @dataclass(frozen=True)
 class Check:
     """A rule, applied to one table."""
@@ -93,6 +97,6 @@ def not_after(today: date) -> tuple[Check, ...]:
 def require_valid(history: History, checks: tuple[Check, ...] = CHECKS) -> None:
     """Raise a UserError that names each broken rule and its rows."""
     if complaints := [complaint for check in checks if (complaint := check.complaint(history))]:
-        raise UserError(
+        raise BrokenRules(
             "\n  ".join(["The data does not hold together. Correct these rows and try again.", *complaints])
         )

@@ -16,6 +16,7 @@ from horse_pipeline.warehouse.tables.people import PEOPLE, ROLES
 SURE = 2
 """The votes that pair two names. A run whose result both sources give is worth two; a card's rider may be replaced."""
 MAJORITY = 2 / 3
+REGULAR_RUNS = 30
 
 Votes = Counter[tuple[str, str]]
 
@@ -32,7 +33,7 @@ def with_one_name_each(old: History, new: History) -> tuple[History, History]:
         known = _followed(counts, aliases, usual)
         shared = (votes(table, old.tables[table.name], new.tables[table.name], role) for table in tables_with(role))
         aliases |= paired(sum(shared, Counter()), aliases, known)
-        aliases |= by_initials(set(_followed(counts, aliases, usual).values()))
+        aliases |= _written_out(set(_followed(counts, aliases, usual).values()), counts, given)
         names = _followed([*counts, *aliases], aliases, usual)
 
         rows = [{"role": role, "alias": alias, "name": names[alias]} for alias in aliases if alias != names[alias]]
@@ -111,6 +112,15 @@ def by_initials(names: Iterable[str]) -> dict[str, str]:
         groups[initials_and_surname(name)].append(name)
     pairs = (sorted(group, key=has_given_name) for group in groups.values() if len(group) == 2)
     return {long: short for short, long in pairs if has_given_name(long) and not has_given_name(short)}
+
+
+def _written_out(names: set[str], counts: Counter[str], given: Counter[str]) -> dict[str, str]:
+    """The names that `by_initials` pairs, less those that the Club itself may have written out to tell two apart.
+
+    It does so only for visitors, such as Rod Collet beside R Collet.
+    """
+    is_habit = any(sum(map(has_given_name, side)) > len(side) / 5 for side in (given, counts - given))
+    return {long: short for long, short in by_initials(names).items() if is_habit or counts[short] >= REGULAR_RUNS}
 
 
 def _usual_spellings(counts: Counter[str]) -> dict[str, str]:

@@ -5,26 +5,22 @@ from dataclasses import replace
 import polars as pl
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.notation.names import squeezed
-from horse_pipeline.sources.columns import COLUMNS, headers, one_row_per_key, read_column
-from horse_pipeline.sources.tabular import ROW, Sheet
+from horse_pipeline.notation.text import squeezed
+from horse_pipeline.sources.files.cells import lenient, one_row_per_key, read_rows
+from horse_pipeline.sources.files.findings import Findings
+from horse_pipeline.sources.files.sheets import Sheet
 from horse_pipeline.warehouse.schema import Column
+from horse_pipeline.warehouse.tables.observatory import OBSERVATORY
 from horse_pipeline.warehouse.tables.weather import WEATHER
 
-TABLE = "observatory"
-"""The readings by station, which are stored so that the nearest station wins in whatever order files come."""
-KEY = ["date", "station", "measure"]
+KEY = list(OBSERVATORY.key)
 FIRST_YEAR = 1980
 
-HEADERS = headers(
-    {
-        "year": ["年/Year"],
-        "month": ["月/Month"],
-        "day": ["日/Day"],
-        "value": ["數值/Value"],
-        "completeness": ["數據完整性/data Completeness"],
-    }
-)
+YEAR = Column("year", pl.Int32, "Year", bounds=(1800, 2099))
+CALENDAR = (YEAR, Column("month", pl.Int32, "Month", bounds=(1, 12)), Column("day", pl.Int32, "Day", bounds=(1, 31)))
+VALUE = Column("value", pl.Float64, "The reading")
+COMPLETENESS = Column("completeness", pl.String, "# for an incomplete day", aliases=("data completeness",))
+COLUMNS = (*CALENDAR, VALUE, COMPLETENESS)
 MEASURES = {
     "Mean Temperature": "temperature_c",
     "Mean Relative Humidity": "humidity_pct",
@@ -35,36 +31,36 @@ MEASURES = {
 }
 STATIONS = {"Sha Tin": "SHA", "Happy Valley": "HPV", "King's Park": "KP", "Hong Kong Observatory": "HKO"}
 NEAREST_FIRST = {"ST": ["SHA", "KP", "HKO", "HPV"], "HV": ["HPV", "HKO", "KP", "SHA"]}
-CALENDAR = {"year": (1800, 2099), "month": (1, 12), "day": (1, 31)}
 
 
 def is_observatory(sheet: Sheet) -> bool:
-    return sheet.has(*CALENDAR, "value")
+    return sheet.has(*CALENDAR, VALUE)
 
 
-def read_readings(sheet: Sheet) -> pl.DataFrame:
+def read_readings(sheet: Sheet, findings: Findings) -> pl.DataFrame:
     """The date, station, measure and value of each day that has a complete reading."""
     measure, station = _in_title(sheet, MEASURES, "measure"), _in_title(sheet, STATIONS, "station")
-    year, month, day = (
-        read_column(sheet, name, Column(name, pl.Int32, name, bounds=CALENDAR[name])) for name in CALENDAR
-    )
-    # A trace of rain is less than 0.05 mm.
-    value = pl.col("value").str.replace(r"^\s*\*+\s*$", "").str.replace(r"(?i)^\s*trace\s*$", "0")
-    is_wanted = (year >= FIRST_YEAR).fill_null(True)
-    if sheet.has("completeness"):
-        is_wanted &= ~sheet.cells["completeness"].str.contains("#")
-    dates = pl.format("{}-{}-{}", year, month, day).str.to_date("%Y-%m-%d", strict=False)
-    sheet = replace(sheet, cells=sheet.cells.with_columns(value, date=dates).filter(is_wanted))
-    rows = sheet.cells.select(
-        "date",
-        ROW,
+    sheet = sheet.where((lenient(sheet, YEAR) >= FIRST_YEAR).fill_null(True))
+    if sheet.has(COMPLETENESS):
+        sheet = sheet.where(~sheet.text(*COMPLETENESS.spellings).str.contains("#").fill_null(False))
+    value = replace(VALUE, bounds=WEATHER.column(measure).bounds, otherwise=_without_number)
+    rows = read_rows(sheet, (*CALENDAR, value), findings=findings).drop_nulls("value")
+    rows = rows.with_columns(
+        date=pl.format("{}-{}-{}", "year", "month", "day").str.to_date("%Y-%m-%d", strict=False),
         station=pl.lit(station),
         measure=pl.lit(measure),
-        value=read_column(sheet, "value", COLUMNS[measure]),
-        source=pl.lit(sheet.source),
-    ).drop_nulls("value")
-    sheet.refuse(rows.filter(pl.col("date").is_null()), "day", "year, month and day make no date")
-    return one_row_per_key(rows, KEY).select(*KEY, "value")
+    )
+    findings.refuse(
+        rows.filter(pl.col("date").is_null()), sheet.header(CALENDAR[2]), "year, month and day make no date"
+    )
+    return one_row_per_key(rows.drop_nulls("date"), KEY, [value], findings).select(*KEY, "value").drop_nulls()
+
+
+def _without_number(text: str) -> float | None:
+    """Stars stand for no reading, and a trace of rain is less than 0.05 mm."""
+    if set(text.strip()) != {"*"} and squeezed(text) != "TRACE":
+        raise ValueError("expected a number")
+    return 0.0 if squeezed(text) else None
 
 
 def _in_title(sheet: Sheet, choices: dict[str, str], what: str) -> str:

@@ -1,0 +1,1 @@
+"""Users' files: archives of history, and the cards, odds and results of race day."""

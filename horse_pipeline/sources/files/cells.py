@@ -1,0 +1,235 @@
+"""Turns a sheet's text into declared columns, and says which cells are wrong and why."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+import polars as pl
+
+from horse_pipeline.errors import UserError
+from horse_pipeline.notation.dates import date_reader, moment_reader, post_time
+from horse_pipeline.notation.numbers import number_reader, truth
+from horse_pipeline.notation.text import NoRow, UnknownWord, if_any, is_blank, tidy
+from horse_pipeline.sources.files.findings import ROW, SOURCE, Findings, at_cell
+from horse_pipeline.sources.files.headers import matches
+from horse_pipeline.sources.files.sheets import Sheet
+from horse_pipeline.warehouse.merge import by_language
+from horse_pipeline.warehouse.rows import cleared, collapsed
+from horse_pipeline.warehouse.schema import Column, Reader
+
+NOT_A_VALUE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f]|^#(ERROR!|REF!|VALUE!|DIV/0!|NUM!|NULL!|NAME\?)$")
+BESIDE = "\x00"
+FAULTS_LISTED = 20
+"""For one column of one sheet."""
+
+Faults = dict[str, ValueError]
+"""What is wrong with each text that cannot be read."""
+
+
+def error(source: str, row: int, header: str, cause: str) -> UserError:
+    return UserError(at_cell(source, row, header, cause))
+
+
+def read_rows(
+    sheet: Sheet, columns: Sequence[Column], required: Collection[str] = (), findings: Findings | None = None
+) -> pl.DataFrame:
+    """The sheet's rows as these columns, with the source and row that each came from. Absent columns are empty.
+
+    With `findings`, nothing is raised: a bad cell is reported there and left empty, and so is a word outside a closed
+    list. A row that then lacks a required value is left out.
+    """
+    if missing := [c.header or c.name for c in columns if c.name in required and not gives(sheet, c)]:
+        raise UserError(sheet.lacks(*missing))
+    found = findings or Findings()
+    rows = sheet.cells.select(SOURCE, ROW)
+    faulty: list[tuple[Column, pl.Series, Faults]] = []
+    for column in columns:
+        texts = _texts(sheet, column, found)
+        if texts is not None and column.read_beside:
+            texts = rows[column.read_beside[0]].cast(pl.String) + BESIDE + texts
+        values, faults = (None, {}) if texts is None else _read(column, texts, rows[SOURCE])
+        parts = [part for part in (values, *_found_within(sheet, column)) if part is not None]
+        rows = rows.with_columns(pl.coalesce(*parts, pl.lit(None, column.dtype)).alias(column.name))
+        if texts is not None and faults:
+            faulty.append((column, texts, faults))
+
+    is_kept = _without_other_rows(rows, faulty, found)
+    is_reported = ~is_kept
+    for column, texts, faults in faulty:
+        _report(rows.with_columns(text=texts).filter(is_kept), sheet.header(column), column, faults, found, findings)
+        if column.name in required:
+            is_reported |= texts.is_in(list(faults)).fill_null(False)
+    for column in (column for column in columns if column.name in required):
+        is_empty = rows[column.name].is_null()
+        found.refuse(rows.filter(is_empty & ~is_reported), sheet.header(column), "it is empty, and every row needs one")
+        is_kept, is_reported = is_kept & ~is_empty, is_reported | is_empty
+    if findings is None:
+        found.require_none()
+    return by_language(rows.filter(is_kept), tuple(c for c in columns if c.chinese_of in rows.columns))
+
+
+def gives(sheet: Sheet, column: Column) -> bool:
+    """Whether the sheet has the column under a header of its own, or within others."""
+    return sheet.has(column) or any(part.is_not_null().any() for part in _found_within(sheet, column))
+
+
+def _texts(sheet: Sheet, column: Column, findings: Findings) -> pl.Series | None:
+    if not (found := matches(sheet.headers, column.spellings)):
+        return None
+    (rank, at), *others = found
+    for other in (other for other_rank, other in others if other_rank == rank):
+        if not sheet.cells[str(at)].equals(sheet.cells[str(other)]):
+            findings.problems.append(
+                f"{sheet.source}: columns {sheet.headers[at]} and {sheet.headers[other]} both give "
+                f"{column.header or column.name}. Keep one."
+            )
+            return None
+    return sheet.cells[str(at)]
+
+
+def _found_within(sheet: Sheet, column: Column) -> list[pl.Series]:
+    parts = []
+    for other in column.within:
+        read = if_any(_checked(column, other.read))
+        for _, at in matches(sheet.headers, other.headers):
+            texts = sheet.cells[str(at)]
+            distinct = texts.unique().drop_nulls()
+            parts.append(_replaced(texts, distinct, [read(text) for text in distinct], column))
+    return parts
+
+
+def _replaced(texts: pl.Series, distinct: pl.Series, values: list[Any], column: Column) -> pl.Series:
+    new = pl.Series(values, dtype=column.dtype)
+    if new.is_null().all():
+        return pl.repeat(None, len(texts), dtype=column.dtype, eager=True)
+    return texts.replace_strict(distinct, new, default=None, return_dtype=column.dtype)
+
+
+def _read(column: Column, texts: pl.Series, sources: pl.Series) -> tuple[pl.Series, Faults]:
+    """Each distinct text is read once."""
+    is_as_stored = texts.str.contains(column.as_stored).fill_null(False) if column.as_stored else None
+    distinct = (texts if is_as_stored is None else texts.filter(~is_as_stored)).unique(maintain_order=True).drop_nulls()
+    cells = distinct.to_list()
+    read, values, faults = _checked(column, _reader(column, cells)), [], {}
+    for text in cells:
+        try:
+            values.append(None if is_blank(text.rpartition(BESIDE)[2]) else read(text))
+        except ValueError as fault:
+            values.append(None)
+            faults[text] = fault
+    if column.dtype == pl.Date and any("month-first" in str(fault) for fault in faults.values()):
+        # Files of one layout need not write their dates in one order.
+        files = pl.DataFrame({"text": texts, SOURCE: sources}).with_columns(run=pl.col(SOURCE).rle_id())
+        if len(parts := files.partition_by("run")) > 1:
+            each = [_read(column, part["text"], part[SOURCE]) for part in parts]
+            return pl.concat(part for part, _ in each), {text: why for _, part in each for text, why in part.items()}
+    found = _replaced(texts, distinct, values, column)
+    return found if is_as_stored is None else texts.zip_with(is_as_stored, found), faults
+
+
+def _reader(column: Column, texts: list[str]) -> Reader:
+    if column.read_beside:
+        return lambda text, read=column.read_beside[1]: read(*text.split(BESIDE))  # type: ignore[misc]
+    if column.read:
+        return column.read
+    if column.dtype == pl.Date:
+        return date_reader(texts, is_race_day=column.name == "date")
+    if column.dtype == pl.Datetime:
+        return moment_reader(texts)
+    if column.dtype.is_numeric():
+        return number_reader(texts, column.dtype.is_integer(), column.bounds)
+    return {pl.Boolean: truth, pl.Time: post_time}.get(column.dtype.base_type(), tidy)
+
+
+def _checked(column: Column, read: Reader) -> Reader:
+    """The reader, held to the column's bounds and values, and with the column's reader of other cells behind it."""
+
+    def allowed(value: Any) -> Any:
+        is_outside = value is not None and column.bounds and not column.bounds[0] <= value <= column.bounds[1]
+        if is_outside or (value is not None and column.values and value not in column.values):
+            raise ValueError(f"expected {column.allowed}")
+        return value
+
+    def checked(text: str) -> Any:
+        if NOT_A_VALUE.search(text.rpartition(BESIDE)[2]):
+            raise ValueError("it is a formula's error, or has a control character in it")
+        try:
+            return allowed(read(text))
+        except ValueError as fault:
+            try:
+                if column.otherwise:
+                    return allowed(column.otherwise(text))
+            except NoRow:
+                raise
+            except ValueError:
+                pass
+            raise fault
+
+    return checked
+
+
+def _without_other_rows(
+    rows: pl.DataFrame, faulty: list[tuple[Column, pl.Series, Faults]], findings: Findings
+) -> pl.Series:
+    """Which rows are left, once those that a cell shows to be something else are passed over."""
+    is_kept = pl.repeat(True, rows.height, eager=True)
+    for _, texts, faults in faulty:
+        by_reason = defaultdict(list)
+        for text, fault in faults.items():
+            if isinstance(fault, NoRow):
+                by_reason[str(fault)].append(text)
+        for reason, cells in by_reason.items():
+            is_other = texts.is_in(cells).fill_null(False)
+            findings.pass_over(rows.filter(is_kept & is_other), reason)
+            is_kept &= ~is_other
+    return is_kept
+
+
+def _report(
+    rows: pl.DataFrame, header: str, column: Column, faults: Faults, findings: Findings, is_lenient: object
+) -> None:
+    rows = rows.select(SOURCE, ROW, "text").filter(pl.col("text").is_in(list(faults)))
+    if is_lenient and (words := [text for text, fault in faults.items() if isinstance(fault, UnknownWord)]):
+        if seen := rows.filter(pl.col("text").is_in(words))["text"].unique(maintain_order=True).to_list():
+            findings.unknown_words.setdefault(column.name, []).extend(map(tidy, seen))
+        rows = rows.filter(~pl.col("text").is_in(words))
+    first = rows["text"].unique(maintain_order=True).head(FAULTS_LISTED).to_list()
+    for text in first:
+        cause = f"cannot read {text.rpartition(BESIDE)[2][:60]!r}: {faults[text]}"
+        findings.refuse(rows.filter(text=text), header, cause)
+    findings.refuse(rows.filter(~pl.col("text").is_in(first)), header, "other cells cannot be read either")
+
+
+def lenient(sheet: Sheet, column: Column) -> pl.Series:
+    """One column with a value for every row: null where a cell cannot be read."""
+    texts = _texts(sheet, column, Findings())
+    if texts is None:
+        return pl.repeat(None, sheet.cells.height, dtype=column.dtype, eager=True)
+    return _read(replace(column, otherwise=None), texts, sheet.cells[SOURCE])[0]
+
+
+def one_row_per_key(
+    rows: pl.DataFrame, key: Sequence[str], columns: Sequence[Column], findings: Findings
+) -> pl.DataFrame:
+    """Rows that repeat a key become one. A value on which they disagree is a problem, and is left empty."""
+    repeated = rows.filter(rows.select(key).is_duplicated())
+    if repeated.is_empty():
+        return rows
+    disputed = {}
+    for column in (column for column in columns if column.name not in key and column.name in rows):
+        value = pl.col(column.name).str.to_lowercase() if column.dtype == pl.String else pl.col(column.name)
+        given = repeated.select(*key, SOURCE, ROW, shown=column.name, value=value).drop_nulls("value")
+        first = given.unique(key, keep="first")
+        others = given.join(first, on=key, suffix="_first", nulls_equal=True, maintain_order="left")
+        others = others.filter(pl.col("value") != pl.col("value_first"))
+        disputed[column.name] = others
+        for row in others.unique(SOURCE, keep="first", maintain_order=True).iter_rows(named=True):
+            other = f"row {row['row_first']}" + f" of {row['source_first']}" * (row[SOURCE] != row["source_first"])
+            cause = f"it is {row['shown']}, but {other} gives {row['shown_first']} for the same {', '.join(key)}"
+            findings.refuse(others.filter(source=row[SOURCE]), column.header or column.name, cause)
+    rows = collapsed(rows, key)
+    for name, others in disputed.items():
+        rows = cleared(rows, [name], others, key)
+    return rows

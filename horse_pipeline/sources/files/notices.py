@@ -1,0 +1,14 @@
+"""What the user must be told about a card or odds."""
+
+from dataclasses import dataclass
+from datetime import date
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    race_no: int | None = None
+    """None if it is about the whole file."""
+    stops_stakes: bool = False
+    """Whether the prices may be of the wrong horse or rider, so that nothing should be staked on them."""
+    day: date | None = None
