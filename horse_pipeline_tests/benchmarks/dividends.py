@@ -12,7 +12,7 @@ import polars as pl
 from horse_pipeline.betting.book import market_exponents, open_book
 from horse_pipeline.betting.scores import MARKET_PROBABILITY
 from horse_pipeline.betting.settlement import settle
-from horse_pipeline.sources.layout import read_layout
+from horse_pipeline.sources.files.layout import read_layout
 from horse_pipeline.warehouse.schema import RACE_KEY
 
 FIRST, LAST = date(2018, 8, 1), date(2021, 7, 31)

@@ -11,7 +11,7 @@ import polars as pl
 
 from horse_pipeline.betting.drift import blur, fit_drift
 from horse_pipeline.ratings.systems import rate
-from horse_pipeline.sources.layout import read_layout
+from horse_pipeline.sources.files.layout import read_layout
 from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
 
 RATINGS_SETTLED = date(2009, 1, 1)

@@ -17,7 +17,7 @@ import polars as pl
 
 from horse_pipeline.home import HOME_VARIABLE, Home
 from horse_pipeline.seasons import season_of, season_start
-from horse_pipeline.sources.layout import read_layout
+from horse_pipeline.sources.files.layout import read_layout
 from horse_pipeline.sources.simulator import simulate
 from horse_pipeline_tests.files import write_card, write_layout
 from horse_pipeline_tests.processes import COMMAND
@@ -41,7 +41,7 @@ def stages(history, folder):
     from horse_pipeline.ratings.systems import SYSTEMS, rate
     from horse_pipeline.reports.analysis import analysis_report
     from horse_pipeline.reports.backtest import backtest_report
-    from horse_pipeline.sources.importing import import_path
+    from horse_pipeline.sources.files.importing import import_path
 
     measured, ratings = {}, {}
 

@@ -9,7 +9,7 @@ from horse_pipeline.ratings.ability.model import build
 from horse_pipeline.ratings.ability.system import Parameters, prepare
 from horse_pipeline.ratings.fit import Choices
 from horse_pipeline.ratings.systems import rate
-from horse_pipeline.sources.importing import import_path
+from horse_pipeline.sources.files.importing import import_path
 from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
 from horse_pipeline.warehouse.store import read_history
 from horse_pipeline.warehouse.tables.races import RACES

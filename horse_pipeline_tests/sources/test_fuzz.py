@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
 from horse_pipeline.sources.cards import read_card, read_odds
-from horse_pipeline.sources.importing import import_path
+from horse_pipeline.sources.files.importing import import_path
 from horse_pipeline.warehouse.checks import require_valid
 from horse_pipeline.warehouse.store import data_version, has_history, read_history
 from horse_pipeline_tests.sources.saving import FORMATS, rows_of

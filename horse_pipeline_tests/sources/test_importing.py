@@ -8,8 +8,8 @@ from polars.testing import assert_frame_equal
 
 from horse_pipeline.errors import UserError
 from horse_pipeline.sources import importing
-from horse_pipeline.sources.importing import import_path
-from horse_pipeline.sources.layout import read_layout
+from horse_pipeline.sources.files.importing import import_path
+from horse_pipeline.sources.files.layout import read_layout
 from horse_pipeline.sources.simulator import simulate
 from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
 from horse_pipeline.warehouse.store import has_history, read_history

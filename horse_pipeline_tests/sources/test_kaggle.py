@@ -6,7 +6,7 @@ from hypothesis import given, settings
 
 from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
-from horse_pipeline.sources.importing import import_path
+from horse_pipeline.sources.files.importing import import_path
 from horse_pipeline.warehouse.schema import RUNNER_KEY
 from horse_pipeline.warehouse.store import data_version, kind_of, read_history
 from horse_pipeline_tests.files import assert_same_history

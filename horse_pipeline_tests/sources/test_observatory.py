@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.sources.importing import import_path
+from horse_pipeline.sources.files.importing import import_path
 from horse_pipeline.warehouse.store import read_table
 from horse_pipeline_tests.sources.saving import FORMATS, save_again
 

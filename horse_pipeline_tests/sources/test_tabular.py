@@ -8,12 +8,12 @@ from datetime import date, time
 import polars as pl
 import pytest
 import xlsxwriter
+from horse_pipeline.sources.columns import HEADERS
+from horse_pipeline.sources.tabular import read_sheets
 
 from horse_pipeline.errors import UserError
 from horse_pipeline.sources import tabular
-from horse_pipeline.sources.columns import HEADERS
-from horse_pipeline.sources.layout import read_layout
-from horse_pipeline.sources.tabular import read_sheets
+from horse_pipeline.sources.files.layout import read_layout
 from horse_pipeline_tests.sources.saving import workbook
 
 HEADER = b"horse_id,age,name\n"

@@ -15,7 +15,7 @@ import pytest
 
 from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
-from horse_pipeline.sources.importing import import_path
+from horse_pipeline.sources.files.importing import import_path
 from horse_pipeline.sources.simulator import simulate
 from horse_pipeline.warehouse.store import has_history, read_history
 from horse_pipeline_tests.files import assert_same_history, write_layout
@@ -28,7 +28,7 @@ IMPORT = """
 import os, resource, signal, sys
 from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
-from horse_pipeline.sources.importing import import_path
+from horse_pipeline.sources.files.importing import import_path
 import duckdb
 {fault}
 try:

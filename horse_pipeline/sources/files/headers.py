@@ -71,5 +71,5 @@ def mapped(header: str, mapping: Mapping[str, str]) -> str:
 
 def likely_column(header: str, columns: Iterable[Column]) -> str | None:
     names = {header_key(text): column.header or column.name for column in columns for text in column.spellings}
-    close = get_close_matches(header_key(header), names, n=1, cutoff=0.75)
+    close = get_close_matches(header_key(header), names, n=1, cutoff=0.8)
     return names[close[0]] if close else None

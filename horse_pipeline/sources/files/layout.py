@@ -35,8 +35,8 @@ from horse_pipeline.sources.files.sheets import Sheet, SheetReader
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.merge import merge
 from horse_pipeline.warehouse.schema import RACE_NO, VENUE
-from horse_pipeline.warehouse.tables.runners import RUNNERS
 from horse_pipeline.warehouse.tables import TABLES
+from horse_pipeline.warehouse.tables.runners import RUNNERS
 
 TABLES_DESCRIBED = 3
 
