@@ -116,7 +116,7 @@ def _parse(body: bytes, asked: PageId | None) -> Content:
     label = markup.require(markup.require(root, "div", "raceMeeting_select", "meeting"), "span", "f_fl", "meeting")
     day, venue = markup.meeting(text(label))
     header = markup.find(root, "div", "race_tab")
-    cancellation = _cancellation(root) or (ABANDONED if _was_never_run(root, header) else None)
+    cancellation = _cancellation(root, body) or (ABANDONED if _was_never_run(root, header) else None)
     if cancellation:
         race = _cancelled_race(root, header, notes)
     elif header is None and not markup.horse_ids(root):
@@ -141,11 +141,12 @@ def _parse(body: bytes, asked: PageId | None) -> Content:
     return Content(page, tables, markup.last_race(root, venue, page.race_no), notes=notes)
 
 
-def _cancellation(root: Element) -> str | None:
+def _cancellation(root: Element, body: bytes) -> str | None:
     """The banner is a block of its own; the stewards' report may use the same words of another race."""
-    openings = [next((part.strip() for part in block.itertext() if part.strip()), "") for block in root.iter("div")]
-    openings = [" ".join(opening.split()) for opening in openings if opening.startswith(("This", "此"))]
-    return next((why for why, banner in BANNERS.items() if any(re.match(banner, each) for each in openings)), None)
+    if b"This race" not in body and "此場賽事宣".encode() not in body:
+        return None
+    blocks = [text(block) for block in root.iter("div")]
+    return next((why for why, banner in BANNERS.items() if any(re.match(banner, block) for block in blocks)), None)
 
 
 def _was_never_run(root: Element, header: Element | None) -> bool:

@@ -50,7 +50,7 @@ class PageSpider(Spider):
 
     most_outages = 5
     """Unreachable pages of one kind in a row, after which that kind is left. Twice as many of any kinds stop all."""
-    state: CrawlState | None = None
+    crawl_state: CrawlState | None = None
     scope: Scope
     allowed_domains: list[str]
 
@@ -92,7 +92,7 @@ class PageSpider(Spider):
 
     def begin(self, state: CrawlState, scope: Scope) -> Output:
         """The first requests: each kind's own, and those for the archived pages that could not be trusted."""
-        self.state, self.scope = state, scope
+        self.crawl_state, self.scope = state, scope
         failed = {page for name in state.failed if (page := page_named(name))}
         self.known_bad = {page for page in self.archive.problem_pages() | failed if KINDS[page.kind] in self.kinds}
         for kind in self.kinds:
@@ -162,8 +162,8 @@ class PageSpider(Spider):
         if reason != "finished":
             self.stopped = self.stopped or "The crawl was interrupted."
         with self.locks:
-            if self.state:
-                self.final_state(self.state).save(self.home)
+            if self.crawl_state:
+                self.final_state(self.crawl_state).save(self.home)
         if self.report:
             with suppress(FileNotFoundError):
                 outcome = {"stopped": self.stopped, "pages_asked": len(self.asked), "is_mistake": self.is_mistake}
