@@ -17,6 +17,7 @@ from horse_pipeline.sources.files.layout import read_contents
 from horse_pipeline.sources.files.recognition import MAIN_TABLES, all_columns
 from horse_pipeline.warehouse.checks import CHECKS, BrokenRules, not_after
 from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.horse_ids import better_ids
 from horse_pipeline.warehouse.merge import merge
 from horse_pipeline.warehouse.rows import among, except_, overlay
 from horse_pipeline.warehouse.schema import RACE_KEY
@@ -48,7 +49,11 @@ def import_path(home: Home, path: Path, mapping: Iterable[str] = (), skip_bad: b
             findings.require_none("" if is_empty else SKIP_ADVICE)
         if is_empty:
             raise UserError("\n".join([f"{path}: there is nothing to store.", *findings.notes()]))
-        findings.remarks += _part_pools(history, stored)
+        findings.remarks += [
+            *_part_pools(history, stored),
+            *_without_distance(history, stored),
+            *_new_ids(history, stored),
+        ]
         return history
 
     # A run in progress finishes first, so that it sees one history throughout.
@@ -108,6 +113,23 @@ def _part_pools(history: History, stored: History) -> list[str]:
         f"Some {pools} dividends are missing in {counted(short.n_unique(RACE_KEY), 'race')}. "
         "Bets in those pools cannot all be settled until a crawl or another file gives the rest."
     ]
+
+
+def _without_distance(history: History, stored: History) -> list[str]:
+    races = among(history.races, history.runners).filter(pl.col("distance_m").is_null())
+    races = except_(races, stored.races.drop_nulls("distance_m"))
+    if races.is_empty():
+        return []
+    return [
+        f"No distance is known for {counted(races.height, 'race')}, starting on {races['date'][0]}. "
+        "The models learn much less from those until a crawl or another file gives it."
+    ]
+
+
+def _new_ids(history: History, stored: History) -> list[str]:
+    known = set(stored.horses["horse_id"])
+    moved = [f"{old} is {new}" for old, new in better_ids(stored, history).items() if old in known]
+    return [f"Stored horses that now have the Club's own id: {listed(moved)}."] if moved else []
 
 
 def _new_spellings(before: pl.DataFrame | None, after: pl.DataFrame | None) -> list[str]:

@@ -20,10 +20,13 @@ def _no_positions(text: str) -> None:
 
 
 def _from_file(rows: pl.DataFrame) -> pl.DataFrame:
-    """The Club leaves the winner's margin empty."""
-    margin = pl.col("lengths_behind")
+    """The Club leaves the winner's margin empty. A file that marks only the all-weather track means turf otherwise."""
+    margin, surface = pl.col("lengths_behind"), pl.col("surface")
+    marks_only_awt = (surface == "AWT").any() & ~(surface == "TURF").any()
     is_winner = pl.col("running_positions").str.contains(r"\b1$") & margin.is_not_null().any().over(BATCH)
-    return rows.with_columns(margin.fill_null(pl.when(is_winner).then(0.0)))
+    return rows.with_columns(
+        margin.fill_null(pl.when(is_winner).then(0.0)), surface.fill_null(pl.when(marks_only_awt).then(pl.lit("TURF")))
+    )
 
 
 TRIALS = Table(
