@@ -65,18 +65,12 @@ def read_table(home: Home, name: str) -> pl.DataFrame | None:
         return store.read(name)
 
 
-def add_history(
-    home: Home,
-    new: History,
-    kind: Kind = "real",
-    only_fills: bool = False,
-    beside: Mapping[str, pl.DataFrame] | None = None,
-) -> Summary:
+def add_history(home: Home, new: History, kind: Kind = "real", only_fills: bool = False) -> Summary:
     """Merge `new` into the stored history. With `only_fills`, stored values win over those of `new`."""
     with opened(home) as store:
         summary, changed = _merged(store, store.history(), new, kind, only_fills)
-        if frames := {**changed, **(beside or {})}:
-            store.commit(frames, kind=kind)
+        if changed:
+            store.commit(changed, kind=kind)
         return summary
 
 

@@ -4,10 +4,8 @@ from pathlib import Path
 
 import duckdb
 
-from horse_pipeline.sources.columns import ALIASES
 from horse_pipeline.warehouse.checks import CHECKS
-from horse_pipeline.warehouse.tables import TABLES
-from horse_pipeline.warehouse.tables.predictions import PREDICTIONS
+from horse_pipeline.warehouse.tables import DECLARED, TABLES
 
 PAGE = Path(__file__).parents[2] / "docs/data-dictionary.md"
 MARK = "<!-- The rest is written by `python -m horse_pipeline_tests.warehouse.test_dictionary`. -->\n"
@@ -21,7 +19,7 @@ def section(table):
     heads = ["Column", "Type", "Meaning", *(["Allowed", "Other headers in files"] if table.name in TABLES else [])]
     rows = [heads, ["---"] * len(heads)]
     for column in table.columns:
-        others = ", ".join(f"`{text}`" for text in (column.header, *ALIASES.get(column.name, ())) if text)
+        others = ", ".join(f"`{text}`" for text in (column.header, *column.aliases) if text)
         name = f"`{column.name}`{' †' * column.is_result}"
         rows.append([name, types[column.name], column.meaning, column.allowed, others][: len(heads)])
     lines += [f"| {' | '.join(row)} |" for row in rows]
@@ -32,7 +30,7 @@ def section(table):
 
 def renewed():
     lead = PAGE.read_text(encoding="utf-8").partition(MARK)[0]
-    return lead + MARK + "".join(map(section, (*TABLES.values(), PREDICTIONS)))
+    return lead + MARK + "".join(map(section, DECLARED.values()))
 
 
 def test_the_dictionary_is_true_to_the_schema():
