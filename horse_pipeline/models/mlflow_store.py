@@ -3,6 +3,7 @@
 MLflow takes seconds to import, so only the functions that return its objects import it.
 """
 
+import json
 import logging
 import os
 import sqlite3
@@ -32,6 +33,11 @@ ABSOLUTE_PATHS = {
     "model_versions": "storage_location",
 }
 BUSY_TIMEOUT_S = 60
+VIEW = "results"
+VIEW_METRICS = (
+    *("test_r2", "r2_gain", "test_r2_low", "test_r2_high", "r2_gain_low", "r2_gain_high", "held_out_r2"),
+    *("tuning_loss", "tuning_r2"),
+)
 
 
 def server_url() -> str | None:
@@ -58,9 +64,10 @@ def run_url(home: Home, run_id: str) -> str:
     return f"{ui_url()}/#/experiments/{connect(home).get_run(run_id).info.experiment_id}/runs/{run_id}"
 
 
-def runs_page(home: Home) -> str:
-    """What to put after the UI's address, to open it on the table of backtests and trainings."""
-    return f"/#/experiments/{experiment_id(home)}/runs"
+def runs_page(home: Home, experiment: str = EXPERIMENT) -> str:
+    """What to put after the UI's address, to open it on an experiment's runs with their figures."""
+    query = f"workflowType=machine_learning&viewStateShareKey={VIEW}"
+    return f"/#/experiments/{experiment_id(home, experiment)}/runs?{query}"
 
 
 def connect(home: Home) -> "MlflowClient":
@@ -79,17 +86,31 @@ def connect(home: Home) -> "MlflowClient":
 
 def experiment_id(home: Home, name: str = EXPERIMENT) -> str:
     """Of the experiment of that name, which is created if it is missing."""
-    client = connect(home)
+    client, view_tag, view = connect(home), f"mlflow.sharedViewState.{VIEW}", _saved_view()
     with home.lock("mlflow"):
         found = client.get_experiment_by_name(name)
         if found and found.lifecycle_stage == "active":
+            if found.tags.get(view_tag) != view:
+                client.set_experiment_tag(found.experiment_id, view_tag, view)
             return found.experiment_id
         if found:  # A deleted experiment keeps its name. Restoring it would bring back the runs that the user deleted.
             client.restore_experiment(found.experiment_id)
             client.rename_experiment(found.experiment_id, f"{name} (deleted, {found.experiment_id})")
             client.delete_experiment(found.experiment_id)
         location = None if server_url() else f"{artifact_root(home)}/{quote(name)}"
-        return client.create_experiment(name, location, {"mlflow.experimentKind": "custom_model_development"})
+        tags = {"mlflow.experimentKind": "custom_model_development", view_tag: view}
+        return client.create_experiment(name, location, tags)
+
+
+def _saved_view() -> str:
+    """In the form in which MLflow's UI stores one. The UI's own default table shows no metric."""
+    name, metrics = "tags.`mlflow.runName`", [f"metrics.`{metric}`" for metric in VIEW_METRICS]
+    state = {
+        "selectedColumns": metrics,
+        "columnOrder": [name, "attributes.start_time", *metrics],
+        "columnWidths": {name: 380, "attributes.start_time": 140} | dict.fromkeys(metrics, 110),
+    }
+    return json.dumps({"name": "Results", "createdAt": 0, "state": json.dumps(state)})
 
 
 @contextmanager

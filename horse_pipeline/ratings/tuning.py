@@ -16,7 +16,8 @@ from horse_pipeline.warehouse.history import History
 TUNED_THROUGH = date(2017, 7, 31)
 """The last day of the races that the defaults were fitted on."""
 WARM_UP = timedelta(days=365)
-"""Races this early are rated but not judged, as every horse in them looks new."""
+"""Races this early are rated but not judged, as every horse in them looks new. A short history gives up half."""
+LEAST_RACES = 50
 PLACE_WEIGHTS = (1.0, 0.7, 0.5)
 MARKET_WEIGHT = 2.0
 """The final odds are a label with far less noise than the result, which keeps many parameters from fitting luck."""
@@ -52,11 +53,12 @@ class Objective:
         is_early = pl.col("date") <= through
         source = source.where(is_early) if isinstance(source, History) else source.filter(is_early)
         fields = source.fields() if isinstance(source, History) else source
-        scored = pl.col("date") > pl.col("date").min() + WARM_UP
+        day = pl.col("date")
+        scored = day > pl.min_horizontal(day.min() + WARM_UP, day.min() + (day.max() - day.min()) / 2)
         goals = [(Choices.place(fields, scored, k), RESULT, weight) for k, weight in enumerate(PLACE_WEIGHTS, 1)]
         self.winners = goals[0][0]
-        if not len(self.winners.rows):
-            raise UserError(f"Tuning needs more than a year of results up to {through}. Import or crawl more.")
+        if len(self.winners.sizes) < LEAST_RACES:
+            raise UserError(f"There are too few races up to {through} to tune `{name}`. Import or crawl more.")
         goals.append((Choices.market(fields, scored), PRICE, MARKET_WEIGHT))
         self.goals = [goal for goal in goals if len(goal[0].rows)]
         self.system = system_named(name).module

@@ -47,7 +47,9 @@ class ModelTrials:
             data = TrainingSet.before(features, first, architecture)
             rows = TrainingSet.before(features, date.max, architecture).rows.filter(pl.col("date") >= first)
         except UserError as error:
-            raise UserError(f"There are too few races up to {through} to tune `{name}`. Import more.") from error
+            raise UserError(
+                f"There are too few races up to {through} to tune `{name}`. Import or crawl more."
+            ) from error
         if rows.is_empty():
             raise UserError(f"`{name}` reads odds, and no race from {first} to {through} has them.")
         version = fingerprint(tracking.training_key(data, 0), rows, code_version(cls))
@@ -65,7 +67,7 @@ class ModelTrials:
 
 @dataclass(frozen=True)
 class RatingTrials:
-    """A rating system is scored on every tuning race but the first year's. Each rating is from earlier races only."""
+    """A rating system is scored on the tuning races after a warm-up. Each rating is from earlier races only."""
 
     name: str
     version: str

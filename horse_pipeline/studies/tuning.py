@@ -93,7 +93,9 @@ def tune(
         write_tuned(home, name, best.values, through)
     mlflow_store.connect(home).set_tag(parent, "best_trial", best.number)
     summary = _summary(name, done, best, through, kind_of(home) == "simulated")
-    return Tuned(name, as_text(name, best.values), summary, mlflow_store.run_url(home, parent))
+    return Tuned(
+        name, as_text(name, best.values), summary, mlflow_store.ui_url() + mlflow_store.runs_page(home, EXPERIMENT)
+    )
 
 
 def _fixed(name: str, settings: Sequence[str]) -> Values:

@@ -1,77 +1,58 @@
-"""Races trained a second: the same network and Lightning wrapper, fed by `Batches` or by a stock DataLoader."""
+"""Train `form` and the LightGBM baseline on the same tensors and one thread, and score both on the next seasons.
 
+python -m horse_pipeline_tests.benchmarks.training [--home DIR | --data FOLDER] [--test-from DATE] [--seeds N]
+"""
+
+import argparse
+import statistics
 import time
 from dataclasses import replace
 from datetime import date
+from pathlib import Path
 
-import torch
-from torch.nn.utils.rnn import pad_sequence
-from torch.utils.data import DataLoader, TensorDataset
+import polars as pl
 
 from horse_pipeline.features.table import features_of
-from horse_pipeline.models.batch import Batch, Batches, Inputs, Labels, batch_of
-from horse_pipeline.models.catalogue import ARCHITECTURES
-from horse_pipeline.models.lightning import train
-from horse_pipeline.models.networks.base import build_network
+from horse_pipeline.home import Home
+from horse_pipeline.models.catalogue import FORM, LIGHTGBM
+from horse_pipeline.models.fitting import fit
+from horse_pipeline.models.metrics import measure
 from horse_pipeline.models.training_set import TrainingSet
-from horse_pipeline.sources.simulator import simulate
+from horse_pipeline.sources.layout import read_layout
+from horse_pipeline.warehouse.store import read_history
 
-EPOCHS, ROUNDS = 2, 3
-
-
-def as_batch(tensors):
-    return Batch(Inputs(*tensors[: len(Inputs._fields)]), Labels(*tensors[len(Inputs._fields) :]))
-
-
-class Fields(torch.utils.data.Dataset):
-    """Each race's own runners, for the loader to pad: the usual way with fields of different sizes."""
-
-    def __init__(self, races):
-        self.rows = [tensor[races.inputs.mask] for tensor in (*races.inputs, *races.labels[:-1])]
-        self.weights, self.ends = races.labels.weight, [0, *races.inputs.mask.sum(1).cumsum(0).tolist()]
-
-    def __len__(self):
-        return len(self.weights)
-
-    def __getitem__(self, race):
-        return *(rows[self.ends[race] : self.ends[race + 1]] for rows in self.rows), self.weights[race]
-
-
-def padded(items):
-    *columns, weights = zip(*items, strict=True)
-    fills = [0] * len(Inputs._fields) + [torch.nan] * (len(Labels._fields) - 1)
-    return as_batch(
-        [*(pad_sequence(c, True, fill) for c, fill in zip(columns, fills, strict=True)), torch.stack(weights)]
-    )
-
-
-def stacked(items):
-    return as_batch(torch.utils.data.default_collate(items))
+SEASONS_SCORED = 3
+WARM_UP_RUNNERS = 5000
 
 
 def main():
-    features = features_of(simulate(8), ["ability", "elo_mmr"])
-    for name in ("form", "blend", "regression-bn"):
-        architecture = replace(ARCHITECTURES[name], patience=EPOCHS)
-        encoder, arrays = TrainingSet.before(features, date.max, architecture).encode()
-        races, size = batch_of(arrays), architecture.batch_races
-        feeds = {
-            "Batches": Batches(races, size, 0),
-            "DataLoader, padding": DataLoader(Fields(races), size, True, collate_fn=padded),
-            "DataLoader, pre-padded": DataLoader(
-                TensorDataset(*races.inputs, *races.labels), size, True, collate_fn=stacked
-            ),
-        }
-        seconds = {feed: [] for feed in feeds}
-        for feed in list(feeds) * ROUNDS:
-            network = build_network(architecture, encoder)
-            network.prepare(races)
-            started = time.perf_counter()
-            train(network, architecture, feeds[feed], Batches(batch_of(arrays[:size]), size), EPOCHS, lambda: None)
-            seconds[feed].append(time.perf_counter() - started)
-        for feed, times in seconds.items():
-            speed, ratio = EPOCHS * len(arrays) / min(times), min(times) / min(seconds["Batches"])
-            print(f"{name:14}{feed:24}{speed:>8,.0f} races a second, {ratio:.1f} times as long")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data/hkjc"), help="a folder of history")
+    parser.add_argument("--home", type=Path, help="a home, in place of --data")
+    parser.add_argument("--test-from", type=date.fromisoformat, default=date(2018, 8, 1))
+    parser.add_argument("--seeds", type=int, default=3)
+    options = parser.parse_args()
+    first = options.test_from
+    history = read_history(Home.at(options.home)) if options.home else read_layout(options.data)
+    features = features_of(history.where(pl.col("date") < first.replace(first.year + SEASONS_SCORED)), FORM.ratings)
+    tensors = TrainingSet.before(features, first, FORM).encode()
+    later = features.filter(pl.col("date") >= first, "has_run")
+
+    results = {FORM.name: [], LIGHTGBM.name: []}
+    for architecture in (FORM, LIGHTGBM):  # so that no import is timed
+        fit(TrainingSet.before(features.head(WARM_UP_RUNNERS), first, architecture))
+    for seed in range(options.seeds):
+        for architecture in (FORM, LIGHTGBM):
+            started = time.process_time()
+            predictor = fit(replace(tensors, architecture=architecture), seed).predictor
+            results[architecture.name].append((time.process_time() - started, measure(predictor.score(later))["r2"]))
+
+    print(f"Trained on {tensors.race_count:,} races, and scored from {first} to {later['date'].max()}.")
+    print(f"Means of {options.seeds} seeds.\n\n| Model | CPU s | R² |\n|---|---:|---:|")
+    means = {name: [statistics.mean(each) for each in zip(*runs, strict=True)] for name, runs in results.items()}
+    for name, (seconds, r2) in means.items():
+        print(f"| `{name}` | {seconds:.1f} | {r2:.4f} |")
+    print(f"\n`form` takes {means[FORM.name][0] / means[LIGHTGBM.name][0]:.2f} of the baseline's time.")
 
 
 if __name__ == "__main__":

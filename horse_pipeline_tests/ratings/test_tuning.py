@@ -51,9 +51,9 @@ def test_tuning_beats_the_textbook_and_reads_nothing_after_its_last_day(simulate
     assert after < before
 
 
-def test_tuning_on_less_than_a_year_is_refused(simulated):
-    with pytest.raises(UserError, match="more than a year"):
-        tune("glicko", simulated.fields(), through=date(2016, 3, 1))
+def test_tuning_on_a_few_meetings_is_refused(simulated):
+    with pytest.raises(UserError, match="too few races"):
+        tune("glicko", simulated.fields(), through=date(2015, 10, 1))
 
 
 @pytest.mark.parametrize("system", ["glicko", "elo_mmr", pytest.param("ability", marks=pytest.mark.slow)])

@@ -73,8 +73,7 @@ def test_a_search_resumes_and_its_best_trial_can_be_used(stocked, simulated_feat
     assert len(calls) == 5
 
 
-def test_a_rating_system_is_tuned_from_the_command_line(stocked, monkeypatch):
-    monkeypatch.setattr("horse_pipeline.ratings.tuning.WARM_UP", date(2016, 2, 1) - date(2015, 9, 1))
+def test_a_rating_system_is_tuned_from_the_command_line(stocked):
     arguments = ["tune", "glicko", "--trials", "10", "--set", "start_deviation=150", "--home", str(stocked.root)]
     result = CliRunner().invoke(app, arguments, catch_exceptions=False)
     assert "glicko.start_deviation=150.0" in result.stdout
@@ -97,7 +96,7 @@ def test_the_settings_are_listed():
         ({"through": date(2015, 11, 1)}, "too few races"),
         ({"trials": 0}, "from 1 to"),
         ({"settings": ["blend.width=8"]}, "only its own settings"),
-        ({"name": "glicko"}, "more than a year"),
+        ({"name": "glicko", "through": date(2015, 11, 1)}, "too few races"),
     ],
 )
 def test_a_search_that_cannot_be_done_says_why(stocked, simulated_features, arguments, message):
