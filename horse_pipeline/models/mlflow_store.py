@@ -22,6 +22,7 @@ from horse_pipeline.home import Home
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
+    from mlflow.entities import Run
 
 EXPERIMENT = "horse-pipeline"
 SERVER_VARIABLE = "HORSE_PIPELINE_MLFLOW"
@@ -33,6 +34,8 @@ ABSOLUTE_PATHS = {
     "model_versions": "storage_location",
 }
 BUSY_TIMEOUT_S = 60
+TRAINING_MENUS = "workflowType=machine_learning"
+"""Without this in its address, the UI shows its menus for language models."""
 VIEW = "results"
 VIEW_METRICS = (
     *("test_r2", "r2_gain", "test_r2_low", "test_r2_high", "r2_gain_low", "r2_gain_high", "held_out_r2"),
@@ -61,13 +64,16 @@ def ui_url() -> str:
 
 
 def run_url(home: Home, run_id: str) -> str:
-    return f"{ui_url()}/#/experiments/{connect(home).get_run(run_id).info.experiment_id}/runs/{run_id}"
+    return url_of(connect(home).get_run(run_id))
+
+
+def url_of(run: "Run") -> str:
+    return f"{ui_url()}/#/experiments/{run.info.experiment_id}/runs/{run.info.run_id}?{TRAINING_MENUS}"
 
 
 def runs_page(home: Home, experiment: str = EXPERIMENT) -> str:
     """What to put after the UI's address, to open it on an experiment's runs with their figures."""
-    query = f"workflowType=machine_learning&viewStateShareKey={VIEW}"
-    return f"/#/experiments/{experiment_id(home, experiment)}/runs?{query}"
+    return f"/#/experiments/{experiment_id(home, experiment)}/runs?{TRAINING_MENUS}&viewStateShareKey={VIEW}"
 
 
 def connect(home: Home) -> "MlflowClient":
@@ -104,11 +110,11 @@ def experiment_id(home: Home, name: str = EXPERIMENT) -> str:
 
 def _saved_view() -> str:
     """In the form in which MLflow's UI stores one. The UI's own default table shows no metric."""
-    name, metrics = "tags.`mlflow.runName`", [f"metrics.`{metric}`" for metric in VIEW_METRICS]
+    name, metrics = "attributes.`Run Name`", [f"metrics.`{metric}`" for metric in VIEW_METRICS]
     state = {
         "selectedColumns": metrics,
         "columnOrder": [name, "attributes.start_time", *metrics],
-        "columnWidths": {name: 380, "attributes.start_time": 140} | dict.fromkeys(metrics, 110),
+        "columnWidths": {name: 380},
     }
     return json.dumps({"name": "Results", "createdAt": 0, "state": json.dumps(state)})
 

@@ -42,7 +42,7 @@ class TrainedModel:
 
     @property
     def url(self) -> str:
-        return f"{mlflow_store.ui_url()}/#/experiments/{self.run.info.experiment_id}/runs/{self.run.info.run_id}"
+        return mlflow_store.url_of(self.run)
 
 
 def trained(
@@ -78,12 +78,6 @@ def training_key(data: TrainingSet, seed: int) -> str:
 def settings_key(architecture: Architecture) -> str:
     settings = json.dumps(asdict(replace(architecture, changes=())), sort_keys=True)
     return fingerprint(settings, feature_version(architecture), training_version())
-
-
-def finished_run(home: Home, data: TrainingSet, seed: int, experiment: str = EXPERIMENT) -> "Run | None":
-    """The run of this training, if it has finished and its model can still be loaded."""
-    model = _stored(home, data, seed, experiment)
-    return model.run if model else None
 
 
 def is_available(home: Home, model_uri: str, parent: str | None = None) -> bool:
@@ -189,9 +183,10 @@ def _train(
         if earlier.info.status == "RUNNING":  # its process was killed
             client.set_terminated(earlier.info.run_id, "KILLED")
     name = f"{data.architecture.label}, trained to {data.last_day}"
-    run = client.create_run(experiment_id, tags=tags | ({PARENT: parent} if parent else {}), run_name=name)
-    run_id = run.info.run_id
-    with mlflow.start_run(run_id, nested=True):  # nested, in case a notebook has a run of its own open
+    tags |= {PARENT: parent} if parent else {}
+    # It is nested in case a notebook has a run of its own open.
+    with mlflow.start_run(experiment_id=experiment_id, run_name=name, tags=tags, nested=True) as run:
+        run_id = run.info.run_id
         facts = {"trained_through": data.last_day, "validation_from": data.validation_from, "races": data.race_count}
         log(home, run, params={**params_of(data.architecture, seed), "data_version": data.version, **facts, **params})
         result = fit(data, seed, curve_logger(home, run_id))

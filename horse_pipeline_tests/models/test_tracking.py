@@ -38,8 +38,8 @@ def test_a_training_is_one_run_that_holds_its_settings_curves_and_model(stocked,
 
     assert tracking.trained(stocked, training).run.info.run_id == run_id
     corrected = replace(training, rows=training.rows.with_columns(pl.col("career.starts").reverse()))
-    assert tracking.finished_run(stocked, corrected, 0) is None
-    assert tracking.finished_run(stocked, training, 1) is None
+    keys = {tracking.training_key(data, seed) for data, seed in ((training, 0), (corrected, 0), (training, 1))}
+    assert len(keys) == 3
 
     early = later.filter(pl.col("date") < later["date"].median())
     for rows in (later, early, early):
