@@ -1,12 +1,13 @@
 """Pages that a user has saved."""
 
+import gzip
 import re
 
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from horse_pipeline.sources.archive.saved import history_of_page, read_page, read_saved_pages
+from horse_pipeline.sources.archive.saved import read_saved_pages
 from horse_pipeline.sources.simulator import as_card
 from horse_pipeline_tests.crawling.support import assert_same, changed, html_of, opening, race_pages, settled
 from horse_pipeline_tests.replica.pages import NO_INFORMATION
@@ -66,7 +67,10 @@ def in_chinese(html):
 
 @pytest.mark.parametrize("html", [CARD_HTML, in_chinese(CARD_HTML)], ids=["English", "Chinese"])
 def test_a_card_is_a_race_with_no_result_whose_ages_are_known_on_its_day(html):
-    history, race = history_of_page(read_page(html.encode())), (pl.col("date") == CARD.day) & (pl.col("race_no") == 1)
+    history, race = (
+        read_saved_pages([gzip.compress(html.encode())]).history,
+        (pl.col("date") == CARD.day) & (pl.col("race_no") == 1),
+    )
     card = as_card(HISTORY, CARD.day)
     assert_frame_equal(history.runners, card.runners.filter(race))
     unseen = ["season_race_no", "is_night"]

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
+from io import BytesIO
 from pathlib import Path
 
 import polars as pl
@@ -20,44 +21,47 @@ from scrapy_project.errors import Missing, PageError
 from scrapy_project.kinds import LARGEST_PAGE, Content, PageId
 from scrapy_project.pages import kind_shown
 
-SavedPage = tuple[Path, Content, date]
+Origin = Path | bytes
+"""A file, or the content of an upload."""
+SavedPage = tuple[Origin, Content, date]
 """The file, its content, and the day on which it was saved."""
 
 
 @dataclass(frozen=True)
 class SavedPages:
     history: History = field(default_factory=History.of)
-    problems: dict[Path, str] = field(default_factory=dict)
+    problems: dict[Origin, str] = field(default_factory=dict)
     """The files that cannot be read or trusted. Nothing of them is in `history`."""
-    passed_over: dict[Path, str] = field(default_factory=dict)
+    passed_over: dict[Origin, str] = field(default_factory=dict)
     """The files that hold nothing to store."""
     notes: list[str] = field(default_factory=list)
 
 
-def read_saved_pages(paths: Iterable[Path]) -> SavedPages:
+def read_saved_pages(origins: Iterable[Origin]) -> SavedPages:
     """Each page says which it is. A page that is saved twice in one language must say the same both times."""
     found = SavedPages()
     by_language: dict[bool, dict[PageId, SavedPage]] = {True: {}, False: {}}
-    for path in paths:
+    for origin in origins:
         try:
-            content = read_page(_body(path))
-            saved_on = datetime.fromtimestamp(path.stat().st_mtime, HONG_KONG).date()
+            content = _parsed(_body(origin))
+            saved_on = _saved_on(origin)
         except Missing as absence:
-            found.passed_over[path] = str(absence)
+            found.passed_over[origin] = str(absence)
         except (PageError, OSError, EOFError, zlib.error) as error:
-            found.problems[path] = str(error)
+            found.problems[origin] = str(error)
         else:
             pages = by_language[_is_in_chinese(content)]
-            earlier_path, earlier, _ = pages.setdefault(content.page, (path, content, saved_on))
+            first, earlier, _ = pages.setdefault(content.page, (origin, content, saved_on))
             if earlier.tables != content.tables:
-                found.problems[path] = f"the same page as {earlier_path}, with other values; keep the later one"
+                other = first if isinstance(first, Path) else "another file"
+                found.problems[origin] = f"the same page as {other}, with other values; keep the later one"
     chinese, english = (_history(by_language[language], found) for language in (True, False))
     if by_language[True] and by_language[False]:
         return replace(found, history=merge(merge(History.of(), chinese), english))
     return replace(found, history=chinese if by_language[True] else english)
 
 
-def read_page(body: bytes) -> Content:
+def _parsed(body: bytes) -> Content:
     """Any one page. Raises Missing if it holds nothing to store, and PageError if it cannot be read."""
     if (kind := kind_shown(body)) and not kind.is_index:
         return kind.parse(body, None)
@@ -65,28 +69,19 @@ def read_page(body: bytes) -> Content:
     raise Missing("it is not a result, a card, a horse, sectional times, comments or trials")
 
 
-def history_of_page(content: Content) -> History:
-    """What one page says by itself, as for an uploaded card."""
-    found = SavedPages()
-    history = _history({content.page: (Path(), content, now().date())}, found)
-    for problem in found.problems.values():
-        raise PageError(problem)
-    return history
-
-
 def _history(pages: dict[PageId, SavedPage], found: SavedPages) -> History:
     rows = PageRows()
     for page, (_, content, saved_on) in pages.items():
         # A card was seen by its race day at the latest, whatever has happened to its file since.
-        rows.add(page, content, min(saved_on, now().date(), page.day if page.kind == "card" else date.max))
+        rows.add(page, content, min(saved_on, page.day) if page.kind == "card" else saved_on)
     parsed = rows.frames()
     history, problems = sound_history(parsed, History.of())
     with_results = set(parsed["races"].filter(pl.col("page_kind") == "result")["date"])
-    for page, (path, _, _) in pages.items():
+    for page, (origin, _, _) in pages.items():
         if str(page) in problems:
-            found.problems[path] = problems[str(page)]
+            found.problems[origin] = problems[str(page)]
         elif page.kind == "sectional" and page.day not in with_results:
-            found.passed_over[path] = "sectional times are read only together with their race's results page"
+            found.passed_over[origin] = "sectional times are read only together with their race's results page"
     found.notes.extend(unknown_words(parsed))
     return history
 
@@ -96,9 +91,16 @@ def _is_in_chinese(content: Content) -> bool:
     return any(isinstance(cell, str) and is_chinese(cell) for row in first_rows for cell in row.values())
 
 
-def _body(path: Path) -> bytes:
-    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
-        body = file.read(LARGEST_PAGE + 1)
+def _saved_on(origin: Origin) -> date:
+    changed_at = datetime.fromtimestamp(origin.stat().st_mtime, HONG_KONG) if isinstance(origin, Path) else now()
+    return min(changed_at, now()).date()
+
+
+def _body(origin: Origin) -> bytes:
+    with origin.open("rb") if isinstance(origin, Path) else BytesIO(origin) as file:
+        is_gzipped = file.read(2) == b"\x1f\x8b"
+        file.seek(0)
+        body = (gzip.GzipFile(fileobj=file) if is_gzipped else file).read(LARGEST_PAGE + 1)
     if len(body) > LARGEST_PAGE:
         raise PageError(f"it is over {LARGEST_PAGE // 2**20} MB, far more than any page")
     return body
