@@ -17,6 +17,7 @@ EXTENSION = Path(__file__).with_name("extension")
 def test_a_new_table_and_kind_of_page_are_crawled_imported_merged_published_documented_and_leak_tested(tmp_path):
     for folder in ("horse_pipeline", "scrapy_project", "horse_pipeline_tests", "docs"):
         shutil.copytree(REPOSITORY / folder, tmp_path / folder)
+    shutil.copy(REPOSITORY / "pyproject.toml", tmp_path)
     shutil.copy(EXTENSION / "table.py", tmp_path / "horse_pipeline/warehouse/tables/paddock.py")
     shutil.copy(EXTENSION / "page.py", tmp_path / "scrapy_project/pages/paddock.py")
     checks = (EXTENSION / "checks.py").relative_to(REPOSITORY)

@@ -32,6 +32,8 @@ class Replica(Site):
     def __init__(self, history, today=None, faults=0.0, port=0):
         super().__init__(history, today)
         self.faults = faults
+        self.passes_for_real = False
+        """Its races are then stored as real ones, so that a test can import files beside them."""
         self.rules = []
         self.requests = []
         self.user_agents = set()
@@ -106,8 +108,9 @@ class Handler(BaseHTTPRequestHandler):
             "Date": format_datetime(datetime.combine(self.server.replica.today, time(1), UTC), usegmt=True),
             "Content-Type": "text/html; charset=utf-8",
             "Content-Length": len(body),
-            "X-Simulated": "true",
         }
+        if not self.server.replica.passes_for_real:
+            headers["X-Simulated"] = "true"
         self.send_response_only(reply.status)
         for name, value in (headers | reply.headers).items():
             self.send_header(name, value)

@@ -37,7 +37,7 @@ def test_it_is_crawled_imported_merged_and_published(home, serve, tmp_path):
             f'<a href="{pages.race_link("localresults", race, race["venue"], race["race_no"])}"></a>{table}'
         )
 
-    site.routes["paddock"] = paddock_page
+    site.routes["paddock"], site.passes_for_real = paddock_page, True
     refresh(home, site, day)
     assert not crawl_health(home).problems
     assert_frame_equal(read_history(home).paddock, history.paddock)
