@@ -47,7 +47,7 @@ class Space:
 
 
 class Objective:
-    """The log loss of a system's scores on the first three places and the final odds of the races up to a day."""
+    """The log loss of a system's scores on the first places and the final odds of the races up to a day."""
 
     def __init__(self, name: str, source: History | pl.DataFrame, through: date) -> None:
         is_early = pl.col("date") <= through
@@ -55,13 +55,15 @@ class Objective:
         fields = source.fields() if isinstance(source, History) else source
         day = pl.col("date")
         scored = day > pl.min_horizontal(day.min() + WARM_UP, day.min() + (day.max() - day.min()) / 2)
-        goals = [(Choices.place(fields, scored, k), RESULT, weight) for k, weight in enumerate(PLACE_WEIGHTS, 1)]
+        self.system = system_named(name).module
+        weights = getattr(self.system, "PLACE_WEIGHTS", PLACE_WEIGHTS)
+        goals = [(Choices.place(fields, scored, k), RESULT, weight) for k, weight in enumerate(weights, 1)]
         self.winners = goals[0][0]
         if len(self.winners.sizes) < LEAST_RACES:
             raise UserError(f"There are too few races up to {through} to tune `{name}`. Import or crawl more.")
-        goals.append((Choices.market(fields, scored), PRICE, MARKET_WEIGHT))
-        self.goals = [goal for goal in goals if len(goal[0].rows)]
-        self.system = system_named(name).module
+        market = Choices.market(fields, scored)
+        goals += [(market, PRICE, MARKET_WEIGHT), (market, RESULT, getattr(self.system, "RESULT_MARKET_WEIGHT", 0))]
+        self.goals = [(goal, side, weight) for goal, side, weight in goals if len(goal.rows) and weight]
         self.prepared = prepare(name, source)
 
     def scores(self, parameters: Any) -> np.ndarray:

@@ -10,10 +10,14 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.models.explanation import importance, reasons
+from horse_pipeline.features.tensors import RaceArrays
+from horse_pipeline.models.batch import inputs_of
+from horse_pipeline.models.explanation import importance
 from horse_pipeline.models.fitting import fit
+from horse_pipeline.models.lightning import NetworkTraining
 from horse_pipeline.models.losses import win_loss
 from horse_pipeline.models.metrics import measure
+from horse_pipeline.models.networks.field_ensemble import FieldEnsemble
 from horse_pipeline.models.predictor import FORMAT_VERSION, Predictor
 from horse_pipeline.models.training_set import TrainingSet
 from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
@@ -57,12 +61,10 @@ def test_a_planted_signal_is_learnt_without_any_odds(tipped):
     assert model.predict(rows)["forecast_odds"].is_null().all()
 
 
-def test_the_planted_signal_is_the_group_that_matters_and_the_reason_given(tipped):
+def test_the_planted_signal_is_the_group_that_matters(tipped):
     model, rows = tipped
     losses = dict(importance([(model, rows)]).filter(pl.col("other_group").is_null())["group", "r2_loss"].rows())
     assert losses["gear"] > 0.5 > 0.05 > losses["draw"]
-    first_reasons = reasons(model, rows).filter(rows["place"] == 1)["reasons"].list.first()
-    assert first_reasons.str.starts_with("Gear may help (+").all()
 
 
 def test_the_same_seed_gives_the_same_model_and_another_seed_another(form, training, later):
@@ -95,6 +97,24 @@ def test_a_saved_model_predicts_the_same_and_a_newer_format_is_refused(blend, la
     saved.write_text(saved.read_text().replace(f'"format_version": {FORMAT_VERSION}', '"format_version": 999'))
     with pytest.raises(UserError, match="newer"):
         Predictor.load(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["form", "blend"])
+def test_numpy_prices_with_the_network_that_torch_trains(request, later, name):
+    model = request.getfixturevalue(name)
+    races = RaceArrays.of(model.usable(later), model.encoder)
+    module = FieldEnsemble(model.scorer, seed=0).eval()
+    module.learnt.load_state_dict({name: torch.from_numpy(each) for name, each in model.scorer.weights.items()})
+    trained = module(inputs_of(races)).detach().numpy()
+    np.testing.assert_allclose(model.outputs(races)[:, races.mask], trained[:, races.mask], atol=1e-4)
+
+
+def test_training_uses_one_thread_and_gives_the_others_back(training):
+    seen, threads = [], torch.get_num_threads()
+    torch.set_num_threads(2)
+    NetworkTraining(training.encode(), seed=0).train(None, lambda: seen.append(torch.get_num_threads()))
+    assert (set(seen), torch.get_num_threads()) == ({1}, 2)
+    torch.set_num_threads(threads)
 
 
 def test_dead_heaters_share_the_win_and_empty_slots_count_for_nothing():

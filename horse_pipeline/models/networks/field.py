@@ -16,6 +16,8 @@ from horse_pipeline.models.architecture import Architecture
 from horse_pipeline.models.networks.arrays import Array, Ops
 
 Weights = Mapping[str, Array]
+RESULT_PACE = 0.4
+"""Results are noisy, so their head learns this much more slowly than the price's."""
 
 
 class FieldNetwork:
@@ -88,22 +90,23 @@ class FieldNetwork:
 
 
 class FormNetwork(FieldNetwork):
-    """Heads for the result, the market's price and the margin, which correct the ability filter's own forecasts.
+    """Heads for the result and for the market's price, which correct the ability filter's own forecasts.
 
     The race's odds are a label here, never an input. They are `market_share` of what the first head learns from.
     """
 
-    heads = 3
+    heads = 2
 
     def __init__(
-        self, encoder: Encoder, members: int, width: int = 32, dropout: float = 0.1, market_share: float = 0.5
+        self, encoder: Encoder, members: int, width: int = 32, dropout: float = 0.02, market_share: float = 0.35
     ) -> None:
         super().__init__(encoder, members, width, dropout)
         self.market_share = market_share
 
     def forward(self, w: Weights, inputs: Any, ops: Ops) -> Array:
         result, price = (self.unscaled(inputs, f"ability.{name}", ops) for name in ("expected", "expected_price"))
-        return super().forward(w, inputs, ops) + ops.stack([result, price, result])
+        heads = super().forward(w, inputs, ops)
+        return ops.stack([result + RESULT_PACE * heads[..., 0], price + heads[..., 1]])
 
 
 class BlendNetwork(FieldNetwork):

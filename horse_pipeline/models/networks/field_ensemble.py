@@ -80,18 +80,24 @@ class PlacesLoss(nn.Module):
 
 
 class FormLoss(nn.Module):
+    """One score learns from the places, the margins and the market. Only the places set its scale: the others see it
+    through scales of their own, because the market is less sure than a good model should be."""
+
     def __init__(self, market_share: float) -> None:
         super().__init__()
         self.places_loss, self.market_share = PlacesLoss(0.8), market_share
+        self.scales = nn.Parameter(torch.zeros(3))
 
     def forward(self, outputs: Tensor, mask: Tensor, labels: Labels) -> Tensor:
-        score, price, margin = outputs.movedim(-1, 0).contiguous()
+        score, price = outputs.movedim(-1, 0).contiguous()
+        score = score - (score * mask).sum(-1, keepdim=True) / mask.sum(-1, keepdim=True)
+        to_market, to_margin, curve = 5 * self.scales
         return (
             (1 - self.market_share) * self.places_loss(score, labels.place) / 2
-            + self.market_share * soft_loss(score, mask, labels.market)
+            + self.market_share * soft_loss((0.85 + to_market) * score, mask, labels.market)
             + soft_loss(price, mask, labels.market)
             + 4 * centred_loss(price, labels.market.log(), delta=0.25)
-            + _margin_loss(margin, labels.margin)
+            + 2 * _margin_loss((0.8 + to_margin + 0.1 * curve * score) * score, labels.margin)
         )
 
 
