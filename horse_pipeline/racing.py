@@ -33,7 +33,6 @@ TROUBLES = {
     "no_cover": r"(no|without) cover",
     "blocked": r"block|held up for|no (clear )?r(oom|un)\b|short of room|on heels|disappointed for|not (fully )?tested",
     "checked": r"check|hamper|crowd|interfer|bump|squeez",
-    "slow_start": r"slow(ly)? (start|away|to begin|out|into)|missed (the )?(start|break)|dwelt|awkward|sluggish",
     "eased": r"eased (down|up|final|last|after|in |over|near|late|[0-9])",
     "vet": r"\bbled|\blame|blood|mucus|heart irreg|irregular heart|roarer|injur",
 }
@@ -91,7 +90,6 @@ def measure_trials(trials: pl.DataFrame) -> pl.DataFrame:
         size=pl.len().over(BATCH),
         place=pl.coalesce(positions.list.last(), time.rank("min").over(BATCH)),
         margin=-behind_s.log1p(),
-        failed=pl.col("result").str.to_lowercase().eq_missing("failed"),
     )
     return trials.with_columns(
         margin=pl.col("margin") - pl.col("margin").mean().over(BATCH),

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from horse_pipeline.features import facts
+from horse_pipeline.features.facts import Fact
 from horse_pipeline.features.past import Features, Past
 from horse_pipeline.features.subjects import card, connections, form, reports
 from horse_pipeline.ratings.systems import SYSTEMS
@@ -13,33 +15,35 @@ class Group:
     build: Callable[[Past], Features]
     label: str
     praise: str = ""
-    """How to say that it helps a runner. Empty for a group that is the same for the whole field."""
+    """How to say that it helps a runner. With no words and no facts, it counts as the same for the whole field."""
     doubt: str = ""
     tables: tuple[str, ...] = ()
     """The tables that it reads through `Past.table`."""
+    facts: tuple[Fact, ...] = ()
+    """Reasons that state a fact about the horse, in place of `praise` and `doubt`."""
 
 
 GROUPS = {
     "race": Group(card.race, "race conditions"),
     "weather": Group(card.weather, "weather"),
-    "handicap": Group(card.handicap, "weight and class", "Well placed at the weights", "Hard task at the weights"),
-    "profile": Group(card.profile, "age and origin", "Age and background suit", "Age and background against"),
-    "career": Group(card.career, "career record", "Career record is a plus", "Career record is a minus"),
-    "fitness": Group(card.fitness, "rest and body weight", "Looks fit and ready", "Fitness in doubt"),
-    "gear": Group(card.gear, "gear", "Gear may help", "Gear is a worry"),
+    "handicap": Group(card.handicap, "weight and class", facts=facts.HANDICAP),
+    "profile": Group(card.profile, "age and origin", facts=facts.PROFILE),
+    "career": Group(card.career, "career record", facts=facts.CAREER),
+    "fitness": Group(card.fitness, "rest and body weight", facts=facts.FITNESS),
+    "gear": Group(card.gear, "gear", facts=facts.GEAR),
     "names": Group(card.names, "identity", "Connections and breeding suit", "Connections and breeding against"),
-    "form": Group(form.form, "recent finishes", "In good form", "Out of form"),
-    "speed": Group(form.speed, "times", "Good times and finishing speed", "Modest times and finishing speed"),
-    "past_odds": Group(form.past_odds, "earlier odds", "Earlier odds point to it", "Earlier odds point away"),
-    "pace": Group(form.pace, "pace", "Running style suits the pace", "Running style unsuited to the pace"),
-    "trip": Group(form.trip, "luck in running", "Had excuses lately", "Had things its own way lately"),
-    "suitability": Group(form.suitability, "course and distance", "Course and trip suit", "Course or trip in doubt"),
-    "jockey": Group(connections.jockey, "jockey", "Strong jockey booking", "Weak jockey booking"),
-    "trainer": Group(connections.trainer, "trainer", "Stable in its favour", "Stable out of favour"),
-    "pedigree": Group(connections.pedigree, "pedigree", "Bred for the job", "Breeding is against it"),
-    "draw": Group(connections.draw, "draw", "Well drawn", "Badly drawn"),
-    "trials": Group(reports.trials, "barrier trials", "Trialled well", "Trialled poorly", ("trials",)),
-    "comments": Group(reports.comments, "comments on running", "Had excuses", "Had no excuses", ("comments",)),
+    "form": Group(form.form, "recent finishes", facts=facts.FORM),
+    "speed": Group(form.speed, "times", facts=facts.SPEED),
+    "past_odds": Group(form.past_odds, "earlier odds", facts=facts.PAST_ODDS),
+    "pace": Group(form.pace, "pace", facts=facts.PACE),
+    "trip": Group(form.trip, "luck in running", facts=facts.TRIP),
+    "suitability": Group(form.suitability, "course and distance", facts=facts.SUITABILITY),
+    "jockey": Group(connections.jockey, "jockey", facts=facts.JOCKEY),
+    "trainer": Group(connections.trainer, "trainer", facts=facts.TRAINER),
+    "pedigree": Group(connections.pedigree, "pedigree", facts=facts.PEDIGREE),
+    "draw": Group(connections.draw, "draw", facts=facts.DRAW),
+    "trials": Group(reports.trials, "barrier trials", facts=facts.TRIALS, tables=("trials",)),
+    "comments": Group(reports.comments, "comments on running", facts=facts.COMMENTS, tables=("comments",)),
 }
 
 

@@ -90,7 +90,6 @@ def _against_par(runs: pl.DataFrame) -> pl.DataFrame:
         race_speed=(100 * (variant - pl.col("slowness"))).clip(-3, 3),
         # Leaders suffer from a fast pace and closers from a slow one.
         pace_against=pl.col("pace") * pl.col("early"),
-        day_front_bias=(pl.col("surprise") * pl.col("early")).mean().over(day) * pl.col("early"),
         # Passing horses late without getting close suggests a blocked run.
         trouble=pl.col("kick").clip(0) * (0.5 - pl.col("finish")),
     )

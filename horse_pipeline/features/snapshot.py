@@ -86,14 +86,16 @@ class Snapshot:
         return cls(about["day"][0], tuple(about["rating_name"]), figures, firsts, fields, tape)
 
 
-def cached_snapshot(home: Home, history: History, day: date, rating_names: Iterable[str]) -> Snapshot:
+def cached_snapshot(
+    home: Home, history: History, day: date, rating_names: Iterable[str], name: str = "snapshot"
+) -> Snapshot:
     """The snapshot, from the home's cache unless the past or the code has changed. A change of the card is neither."""
     names, past = sorted({"ability", *rating_names}), _before(history, day)
-    code = code_version(Snapshot, *(f"horse_pipeline.ratings.{system_named(name).module_name}" for name in names))
-    tables = (past.tables[name] for name in feature_tables() if name != "weather")
+    code = code_version(Snapshot, *(f"horse_pipeline.ratings.{system_named(each).module_name}" for each in names))
+    tables = (past.tables[table] for table in feature_tables() if table != "weather")
     # The tape's keys are Polars' hashes, which may differ between its versions.
     version = fingerprint(code, pl.__version__, str(day), names, *tables)
-    return Snapshot.load(cached_file(home, "snapshot.zip", version, partial(_write, history, day, names)))
+    return Snapshot.load(cached_file(home, f"{name}.zip", version, partial(_write, history, day, names)))
 
 
 def _write(history: History, day: date, rating_names: list[str], path: Path) -> None:

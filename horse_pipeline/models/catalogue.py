@@ -20,12 +20,12 @@ FORM = Architecture(
     weight_decay=1.0,
     is_annealed=True,
     batch_races=96,
-    epochs=4,
+    epochs=5,
     least_steps=200,
-    finishing_epochs=1,
+    finishing_epochs=2,
     is_rescaled=False,
-    half_life_days=2500,
-    members=3,
+    half_life_days=5000,
+    members=4,
 )
 BLEND = replace(
     FORM,
@@ -33,6 +33,7 @@ BLEND = replace(
     network="field:BlendNetwork",
     inputs=(*FORM.inputs, ODDS),
     epochs=3,
+    finishing_epochs=1,
     learning_rate=5e-3,
     weight_decay=0.4,
 )

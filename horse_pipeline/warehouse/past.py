@@ -158,6 +158,10 @@ class Past(AsOf):
             return AsOf(self.card, pl.DataFrame(), self.tape)
         return AsOf(self.card, rows(self._dated(name)).sort("known_from", maintain_order=True), self.tape)
 
+    def table_with_runs(self, name: str, rows: Callable[[pl.DataFrame, pl.DataFrame], pl.DataFrame]) -> AsOf:
+        """`table`, for measures that are learnt from the runs. `rows` must learn only from runs before each row."""
+        return self.table(name, lambda found: rows(found, self._rows.filter(self._has_run)))
+
     def distinct(self, name: str, *columns: str) -> pl.DataFrame:
         """The values that some columns of a table take, to name features by. It looks at all days."""
         if self.tape and self._is_playing:

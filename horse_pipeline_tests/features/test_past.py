@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from horse_pipeline.features.past import Past
+from horse_pipeline.warehouse.history import History
 
 START = date(2020, 1, 1)
 
@@ -42,3 +43,22 @@ def test_an_average_is_the_mean_of_strictly_earlier_days(runs):
         earlier = [value for before, other, value in runs if other == horse and before < day]
         assert count == len(earlier)
         assert mean == (pytest.approx(sum(earlier) / count, abs=1e-4) if earlier else None)
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 20), st.sampled_from("ab"), st.none() | st.integers(1, 9)),
+        unique_by=lambda row: row[:2],
+    )
+)
+def test_another_tables_rows_count_from_the_day_that_it_declares(rows):
+    comments = [
+        {"date": START + timedelta(day), "race_no": 1, "horse_id": horse, "comment": "x"}
+        | {"seen_on": seen and START + timedelta(day + seen)}
+        for day, horse, seen in rows
+    ]
+    card = pl.DataFrame({"date": [START + timedelta(day) for day in range(30)], "horse_id": "a"})
+    past = Past(card, card.with_columns(status=pl.lit(None, pl.String)), History.of(comments=comments).tables)
+    known = [day + min(seen or 8, 8) for day, horse, seen in rows if horse == "a"]
+    counts = card.select(past.table("comments").total(["horse_id"])).to_series().to_list()
+    assert counts == [sum(first <= day for first in known) for day in range(30)]

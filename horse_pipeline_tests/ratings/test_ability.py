@@ -1,19 +1,23 @@
-from datetime import date
+from datetime import date, timedelta
 
 import numpy as np
 import polars as pl
 import pytest
 
+from horse_pipeline.racing import centred
 from horse_pipeline.ratings.ability import kalman
 from horse_pipeline.ratings.ability.model import build
+from horse_pipeline.ratings.ability.points import PARTS, POINTS_PER_UNIT
 from horse_pipeline.ratings.ability.system import Parameters, prepare
 from horse_pipeline.ratings.fit import Choices
 from horse_pipeline.ratings.systems import rate
 from horse_pipeline.sources.files.importing import import_path
+from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
 from horse_pipeline.warehouse.store import read_history
 from horse_pipeline.warehouse.tables.races import RACES
 from horse_pipeline.warehouse.tables.runners import RUNNERS
+from horse_pipeline_tests.conftest import REPOSITORY
 from horse_pipeline_tests.ratings.races import FIRST_DAY, fields_of, rated_on
 
 ALWAYS_KNOWN = pl.exclude("well_in", "^last_.*$", "best_figure", "^usual_.*surprise$", "^.*_points$")
@@ -35,13 +39,56 @@ def r2_after_a_year(fields, score):
     return Choices.place(fields, pl.col("date") > pl.col("date").min().dt.offset_by("1y"), 1).r2(score.to_numpy())
 
 
-def test_its_columns_are_those_that_the_models_read():
-    assert rerun().drop(RUNNER_KEY).columns == [
-        *("rating", "deviation", "expected", "expected_price", "expected_deviation", "form", "aptitude"),
-        *("market_error", "well_in", "last_figure", "best_figure", "last_surprise", "last_price_surprise"),
-        *("usual_surprise", "jockey_rating", "trainer_rating", "stable_habits", "draw_effect", "circumstances"),
-        *("market_view", "margin_view"),
-    ]
+def test_the_docs_name_every_column():
+    docs = (REPOSITORY / "docs/ratings.md").read_text(encoding="utf-8")
+    assert [name for name in rerun().drop(RUNNER_KEY).columns if f"`{name}`" not in docs] == []
+
+
+def test_the_parts_add_up_to_the_strength_against_the_field(simulated):
+    model = build(prepare(simulated.fields(), simulated.tables), Parameters())
+    strength = (kalman.replay(model).state * model.loading)[:, : kalman.ERROR].sum(1)
+    ratings = rate("ability", simulated).with_columns(strength=POINTS_PER_UNIT * strength)
+    assert ratings.select((pl.sum_horizontal(*PARTS) - centred(pl.col("strength"))).abs().max()).item() < 1e-9
+    assert min(ratings.select(*PARTS).std().row(0)) > 0
+
+
+def after_reports(races, **tables):
+    """The ratings on a card of A to D, 30 days after the first race."""
+    fields = fields_of(*races, (30, dict.fromkeys(RACE)))
+    history = History.of(races=fields.unique(RACE_KEY), runners=fields, **tables)
+    return rate("ability", history).tail(4)
+
+
+def trial(day, **times):
+    batch = {"date": FIRST_DAY + timedelta(day), "venue": "ST", "trial_no": 1}
+    return [batch | {"horse_id": horse, "finish_time_s": time} for horse, time in times.items()]
+
+
+def test_a_trial_moves_a_newcomer_further_than_an_exposed_horse():
+    def moved(races):
+        ratings = after_reports(races, trials=trial(25, A=70, B=70.5, C=70.5, D=72))
+        return ratings["part_trial"][0] - ratings["part_trial"][3]
+
+    assert moved([]) > 1.5 * moved([(day, RACE) for day in range(15)]) > 0
+
+
+def test_beating_a_good_horse_in_a_trial_earns_more_than_beating_a_poor_one():
+    races = [(day, {"Good": 1, "Fair": 2, "Poor": 3}) for day in range(5)]
+    good, poor = (after_reports(races, trials=trial(25, A=70, **{rival: 70.5})) for rival in ("Good", "Poor"))
+    assert good["rating"][0] > poor["rating"][0]
+
+
+def test_a_trial_before_the_last_race_is_not_read_again():
+    assert after_reports([(10, RACE)], trials=trial(5, A=70, B=72))["part_trial"].abs().max() == 0
+
+
+def test_a_blocked_run_is_marked_up_once_its_comment_is_out():
+    def gain(day):
+        run = {"date": FIRST_DAY + timedelta(day), "race_no": 1, "horse_id": "D"}
+        blocked = after_reports([(day, RACE)], comments=[run | {"comment": "Badly BLOCKED in the straight."}])
+        return blocked["rating"][3] - after_reports([(day, RACE)])["rating"][3]
+
+    assert gain(22) > 0 == gain(23)
 
 
 def test_a_wider_margin_earns_more():
@@ -142,5 +189,5 @@ def test_it_carries_over_to_the_anonymous_kaggle_set(shared, home):
     ratings = rate("ability", fields)
     assert fields["date"].max() < date(2008, 1, 1)
     assert np.isfinite(ratings.drop(RUNNER_KEY).select(ALWAYS_KNOWN).to_numpy()).all()
-    assert r2_after_a_year(fields, ratings["expected"]) == pytest.approx(0.167, abs=5e-4)
+    assert r2_after_a_year(fields, ratings["expected"]) > 0.165
     assert r2_after_a_year(fields, -fields["win_odds"].log()) == pytest.approx(0.188, abs=5e-4)

@@ -21,3 +21,21 @@ def test_untuned_it_agrees_with_the_package_used_plainly():
     ):
         assert rating == pytest.approx(beliefs[horse].mu, abs=1e-3 * deviation)
         assert deviation**2 == pytest.approx(beliefs[horse].sigma ** 2 + game.tau**2, rel=2e-3)
+
+
+def test_it_goes_on_from_its_cache_and_rates_again_from_a_corrected_race(tmp_path, monkeypatch):
+    races = [(7 * week, {"A": 1 + week % 2, "B": 2 - week % 2, f"C{week}": 3}) for week in range(6)]
+    corrected = [*races[:3], (21, {"A": 3, "B": 2, "C3": 1}), *races[4:]]
+    rated, by_package, cache = [], trueskill.TrueSkill.rate, tmp_path / "progress.parquet"
+    monkeypatch.setattr(trueskill.TrueSkill, "rate", lambda *args, **more: rated.append(1) or by_package(*args, **more))
+
+    def races_rated(races, parameters=None):
+        expected = rate("trueskill", fields_of(*races), parameters)
+        rated.clear()
+        assert rate("trueskill", fields_of(*races), parameters, cache).equals(expected)
+        return len(rated)
+
+    assert [races_rated(each) for each in (races[:4], races, races, corrected, corrected[:2])] == [4, 2, 0, 3, 0]
+    assert races_rated(races, true_skill.TEXTBOOK) == 6
+    cache.write_bytes(b"damaged")
+    assert races_rated(races, true_skill.TEXTBOOK) == 6

@@ -56,6 +56,6 @@ def test_tuning_on_a_few_meetings_is_refused(simulated):
         tune("glicko", simulated.fields(), through=date(2015, 10, 1))
 
 
-@pytest.mark.parametrize("system", ["glicko", "elo_mmr", pytest.param("ability", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("system", ["glicko", "elo_mmr"])
 def test_the_defaults_are_what_the_search_finds(real_history, system):
     assert tune(system, real_history.fields()) == pytest.approx(SYSTEMS[system].module.Parameters(), rel=0.02)

@@ -4,12 +4,12 @@ from contextlib import suppress
 from datetime import date, time
 
 import pytest
+from horse_pipeline.sources.cells import date_reader, number_reader
+from horse_pipeline.sources.columns import READERS
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from horse_pipeline.notation import names
-from horse_pipeline.sources.cells import date_reader, number_reader
-from horse_pipeline.sources.columns import READERS
 
 SPELLINGS = [
     (names.tidy, "P O'Neil", " P\xa0 O’Neil\u200b", "Ｐ O'Neil"),

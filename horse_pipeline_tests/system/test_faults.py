@@ -10,8 +10,8 @@ from datetime import timedelta
 
 import duckdb
 import pytest
-
 from horse_pipeline.assets.running import instance_of
+
 from horse_pipeline.home import Home
 from horse_pipeline.models import live
 from horse_pipeline.warehouse.store import data_version, read_table

@@ -4,9 +4,9 @@ import sys
 
 import polars as pl
 import pytest
-
 from horse_pipeline.assets.keeping import read_kept
 from horse_pipeline.assets.running import instance_of, run_job
+
 from horse_pipeline.definitions import defs
 from horse_pipeline.models import mlflow_store
 from horse_pipeline.warehouse.store import add_history, read_history

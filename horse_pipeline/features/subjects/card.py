@@ -58,9 +58,7 @@ def career(past: Past) -> Features:
         "starts": starts,
         "log_starts": starts.log1p(),
         "is_debut": starts == 0,
-        "is_second_start": starts == 1,
         "wins": past.total(HORSE, "won"),
-        "places": past.total(HORSE, "placed"),
         "log_days_since_win": (pl.col("date") - last_win).dt.total_days().log(),
         "season_starts": past.total([*HORSE, SEASON]),
     }
@@ -76,8 +74,6 @@ def fitness(past: Past) -> Features:
     return {
         "rest_days": rest,
         "log_rest": rest.log(),
-        "log_rest_before": (last_run - past.last("date", 2)).dt.total_days().log(),
-        "workload": past.total(HORSE, days=40),
         "body_weight_lb": body,
         "body_weight_change": change,
         "body_weight_swing": change.abs(),
@@ -88,8 +84,6 @@ def fitness(past: Past) -> Features:
 def gear(past: Past) -> Features:
     worn = pl.col("gear")
     return {
-        "first_time": worn.str.count_matches("1"),
-        "removed": worn.str.count_matches(r"[A-Z]-"),
         "new_blinkers": worn.str.contains(r"(^|/)(B|V)[12]"),
         "pieces": worn.str.count_matches(r"[A-Z][12]?(/|$)"),
     }

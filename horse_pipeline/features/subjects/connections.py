@@ -7,26 +7,21 @@ from horse_pipeline.features.scales import FIELD_SIZE
 from horse_pipeline.racing import TRACK
 from horse_pipeline.warehouse.schema import RACE_KEY
 
-PRICED = ["price", "surprise"]
-
 
 def jockey(past: Past) -> Features:
-    record = past.average(["jockey"], [*PRICED, "backing", "early"], days=300, shrink=30)
+    standing = past.average(["jockey"], ["price"], days=300, shrink=30)["price"]
     riding_weight = past.average(["jockey"], ["carried_weight_lb"], days=60)["carried_weight_lb"]
-    card = past.card.with_columns(previous=past.last("jockey"))
-    previous, is_changed = pl.col("previous"), pl.col("jockey") != pl.col("previous")
-    bookings = card.select(
-        changed=is_changed,
-        # A rider who could have had either of two horses has chosen between them.
-        was_left=is_changed & previous.is_in(pl.col("jockey").implode()).over(RACE_KEY),
-        was_chosen=pl.col("jockey").is_in(pl.when(is_changed).then(previous).implode()).over(RACE_KEY),
+    # A rider who last rode another of today's runners has chosen between the two.
+    given_up = pl.when(pl.col("jockey") != pl.col("previous")).then("previous")
+    chosen = past.card.with_columns(previous=past.last("jockey")).select(
+        pl.col("jockey").is_in(given_up.implode()).over(RACE_KEY)
     )
     return {
-        **record,
+        "price": standing,
         **named("lately", past.average(["jockey"], ["win_excess"], days=30, shrink=15)),
         **named("on_horse", past.average(["jockey", *HORSE], ["surprise"], days=400, shrink=1)),
-        **{column.name: pl.lit(column) for column in bookings},
-        "upgrade": record["price"] - past.last("jockey_standing"),
+        "was_chosen": pl.lit(chosen.to_series()),
+        "upgrade": standing - past.last("jockey_standing"),
         "above_usual_weight": pl.col("carried_weight_lb") - riding_weight,
     }
 
@@ -36,10 +31,8 @@ def trainer(past: Past) -> Features:
     return {
         **past.average(["trainer"], ["price"], days=300, shrink=40),
         **named("lately", past.average(["trainer"], ["price", "win_surprise"], days=25, shrink=15)),
-        **named("at_stage", past.average(["trainer", starts.clip(0, 3)], PRICED, days=900, shrink=10)),
-        **named("with_jockey", past.average(["trainer", "jockey"], ["backing"], days=500, shrink=15)),
+        **named("at_stage", past.average(["trainer", starts.clip(0, 3)], ["price"], days=900, shrink=10)),
         "runners": past.total(["trainer"], days=200).log1p(),
-        "changed": pl.col("trainer") != past.last("trainer"),
         "is_new_yard": (with_horse < 4) & (with_horse < starts),
     }
 

@@ -23,9 +23,7 @@ def _usual(past: Past, *measures: str) -> Features:
 def form(past: Past) -> Features:
     return {
         **_last(past, "place", "field_size", "finish", "beaten", "won", "won_by"),
-        "finish_2": past.last("finish", 2),
         **_recent(past, "finish"),
-        **_usual(past, "finish"),
         "consistency": past.average(HORSE, [pl.col("surprise").abs()], runs=7)["surprise"],
     }
 
@@ -34,14 +32,13 @@ def speed(past: Past) -> Features:
     figures = _last(past, "speed") | _usual(past, "speed")
     return {
         **{name: value - (CLASS_LEVEL - 60) * 0.022 for name, value in figures.items()},
-        **_last(past, "kick"),
-        **_recent(past, "kick", "race_speed"),
+        **_recent(past, "race_speed"),
     }
 
 
 def past_odds(past: Past) -> Features:
     """How the market priced the horse's earlier runs."""
-    return _last(past, "price", "chance") | _recent(past, "price")
+    return _last(past, "chance") | _recent(past, "price")
 
 
 def pace(past: Past) -> Features:
@@ -64,30 +61,25 @@ def pace(past: Past) -> Features:
         **{column.name: pl.lit(column) for column in field},
         # A horse that steps up in distance meets a slower pace, and races nearer the lead.
         "expected_early": (0.5 - early - 0.4 * trip_change).clip(0, 1),
-        "early_by_distance": early * (pl.col("distance_m") / 1400).log(),
         "gain_by_trip_change": past.average(HORSE, ["gain"], runs=2)["gain"] * trip_change,
     }
 
 
 def trip(past: Past) -> Features:
     """Excuses that the figures show: a wide draw, a hostile pace, a late run from far back."""
-    return _recent(past, "outside", "trouble", "gain", "pace", "pace_against", "day_front_bias")
+    return _recent(past, "outside", "trouble", "pace", "pace_against")
 
 
 def suitability(past: Past) -> Features:
     """Whether today's track, distance and going have suited the horse."""
     track, course, distance = [*HORSE, *TRACK], [*HORSE, "venue", "surface"], pl.col("distance_m").log()
-    good_at = past.average(HORSE, [pl.when(pl.col("placed") == 1).then(distance)], runs=8)["distance_m"]
     return {
         **named("track", past.average(track, ["margin"], days=400, shrink=1)),
         **named("course", past.average(course, ["surprise"], days=400, shrink=1)),
         "track_runs": past.total(track),
         "track_wins": past.total(track, "won"),
-        "course_runs": past.total(course).log1p(),
         "distance_runs": past.total([*HORSE, "distance_m"]).log1p(),
         "going_surprise": past.average([*HORSE, GOING_SOFTNESS.sign()], ["surprise"], shrink=2)["surprise"],
         "distance_change": distance - past.last(distance),
         "distance_against_usual": distance - past.average(HORSE, [distance], runs=3)["distance_m"],
-        "distance_against_best": distance - good_at,
-        "venue_changed": pl.col("venue") != past.last("venue"),
     }

@@ -15,22 +15,17 @@ def trials(past: Past) -> Features:
     last_run, last_trial, starts = past.last("date"), view.last("date"), past.total(HORSE)
     days = (pl.col("date") - last_trial).dt.total_days()
     has_trial = ((last_trial >= last_run).fill_null(True) & (days < RECENT_DAYS)).fill_null(False)
-    has_two = has_trial & (view.last("date", 2) >= last_run).fill_null(view.total(HORSE) > 1)
-    latest = {name: view.last(name) for name in ("place", "size", "margin", "early")}
+    latest = {name: view.last(name) for name in ("place", "size", "margin")}
     latest |= {"days": days, "log_days": days.log(), "same_rider": view.last("jockey") == pl.col("jockey")}
     # What "no trial" means depends on how many venues the source covers, so it is set against similar runners lately.
     is_fresh = ((pl.col("date") - last_run).dt.total_days() > FRESH_DAYS).fill_null(True)
     seen = past.with_measures(past.card.select(trialled=has_trial))
     share = seen.average([starts == 0, is_fresh], ["trialled"], days=30, shrink=1)["trialled"]
-    usual = view.average(HORSE, ["margin", "early"], runs=2, days=200, shrink=0.3)
+    usual = view.average(HORSE, ["margin"], runs=2, days=200, shrink=0.3)
     return {
         **{name: pl.when(has_trial).then(value) for name, value in latest.items()},
-        "margin_before": pl.when(has_two).then(view.last("margin", 2)),
         "has_trial": has_trial.cast(pl.Float32) - share,
-        "has_two": pl.when(has_trial).then(has_two),
-        "workload": pl.when(days < 3 * RECENT_DAYS).then(view.total(HORSE, days=40)),
         "usual_margin": usual["margin"],
-        "green_margin": usual["margin"] / (1 + starts).sqrt(),
     }
 
 
@@ -40,5 +35,5 @@ def comments(past: Past) -> Features:
     is_of_last_run = view.last("date") == past.last("date")
     return {
         **{name: pl.when(is_of_last_run).then(view.last(name)) for name in ("wide", "blocked", "vet")},
-        **named("recent", view.average(HORSE, ["wide", "no_cover", "blocked", "checked"], runs=2)),
+        **named("recent", view.average(HORSE, ["wide", "checked"], runs=2)),
     }

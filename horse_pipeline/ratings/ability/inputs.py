@@ -101,24 +101,19 @@ def _result(rows: pl.DataFrame) -> pl.DataFrame:
         pl.when(pl.col("status") == FINISHED).then(name) for name in ("place", "finish_time_s", "lengths_behind")
     )
     by_time = (time - time.min().over(RACE_KEY)) / SECONDS_PER_LENGTH
-    sections = pl.col("sectional_times_s").str.split(" ").cast(pl.List(pl.Float64), strict=False)
     rows = rows.with_columns(
         behind=pl.when(place == 1).then(0).otherwise(pl.coalesce(lengths, by_time, place - 1)),
         price=centred(pl.when(HAS_RUN).then(-pl.col("win_odds").log())),
         quantile=(place.rank().over(RACE_KEY) - 0.375) / (place.count().over(RACE_KEY) + 0.25),
-        dash=sections.list.first(),
-        kick=sections.list.last(),
     )
     rows = rows.with_columns(place_score=-pl.lit(ndtri(rows["quantile"].to_numpy())).fill_nan(None))
     early, beat_odds = pl.col("early"), pl.col("place_score") - 0.5 * pl.col("price")
     # The slope of one on the other, shrunk for a field's small numbers.
     pace_bias = (early * beat_odds).sum().over(RACE_KEY) / ((early**2).sum().over(RACE_KEY) + 10)
-    section = pl.col("dash", "kick")
     return rows.select(
         "price",
         "place_score",
         "early",
-        (section.median().over(RACE_KEY) - section).clip(-1, 1).fill_null(0),
         has_run=HAS_RUN,
         won=place.eq_missing(1),
         lengths=pl.col("behind").median().over(RACE_KEY) - pl.col("behind"),

@@ -40,6 +40,7 @@ def build(data: FilterInputs, p: Parameters) -> Model:
     reaction = np.zeros(STATES)
     reaction[[ABILITY, ERROR]] = p.ability_per_surprise, p.error_per_surprise
     mark = np.where(card["runs"] > 0, p.per_rating_point * card["mark"], np.nan)  # a debut starts from its mark
+    noise = p.result_noise + p.dirt_noise * card["is_dirt"]
     return Model(
         runs=data.runs,
         has_run=result["has_run"],
@@ -49,7 +50,7 @@ def build(data: FilterInputs, p: Parameters) -> Model:
         mark=Reading(mark, np.full(len(mark), float(p.handicapper_noise))),
         trial=_trial(card, p),
         price=Reading(result["price"], p.price_noise * np.exp(-p.price_noise_power * result["price"])),
-        performance=Reading(_performance(card, result, p), p.result_noise + p.dirt_noise * card["is_dirt"]),
+        performance=Reading(_performance(card, result, p), noise),
         reaction=reaction,
     )
 
@@ -69,7 +70,11 @@ def _motion(card: Columns, p: Parameters) -> Motion:
         TRIP_SIN: _fading(aptitude_kept, p.trip_variance),
         DAY: (0.0, -p.per_pound_carried * card["weight"], p.day_variance),
         ERROR: _shifted(_fading(has_raced * p.error_kept_per_run, p.error_variance), overrated),
-        DAY_ERROR: (0.0, p.error_per_pound * card["weight"], p.day_error_variance),
+        DAY_ERROR: (
+            0.0,
+            p.error_per_pound * card["weight"],
+            p.day_error_variance + p.green_error_variance / (1 + card["runs"]),
+        ),
     }
     motion = Motion(*np.empty((3, len(has_raced), STATES)))
     for state, step in steps.items():
@@ -85,7 +90,8 @@ def excuses(card: Columns, p: Parameters) -> np.ndarray:
     """
     troubles = sum(getattr(p, f"per_{name}") * card[name] for name in TROUBLES)
     words = p.per_comment_price * card["comment_price"] + p.per_comment_result * card["comment_result"]
-    return (troubles + words) * np.exp(-card["rest_days"] / p.excuse_days)
+    forgiven = p.bad_run_forgiven * card["excused_shortfall"]
+    return (troubles + words + forgiven) * np.exp(-card["rest_days"] / p.excuse_days)
 
 
 def _trial(card: Columns, p: Parameters) -> Reading:
@@ -103,7 +109,6 @@ def _trial(card: Columns, p: Parameters) -> Reading:
             + p.per_trial_rider * trial["rider"]
             + p.per_trial_price * trial["price"]
             + p.per_trial_result * trial["result"]
-            + p.per_trial_failure * trial["failed"]
             + np.where(card["runs"] > 0, p.trial_gain, p.debut_trial_gain)
         )
         total, weights = total + weight * looked, weights + weight
@@ -133,6 +138,7 @@ def _career(card: Columns, p: Parameters) -> Step:
         + p.per_point_raised * card["raised"]
     )
     variance = p.variance_per_run + youth * p.youth_variance + p.new_stable_variance * card["is_new_stable"]
+    variance += p.variance_per_year_of_rest * card["rest_days"] / 365
     return (
         np.where(is_debut, 0.0, 1.0),
         np.where(is_debut, p.debut_ability + by_mark, gain),
@@ -173,8 +179,6 @@ def _performance(card: Columns, result: Columns, p: Parameters) -> np.ndarray:
         + (p.per_place_score + p.per_place_from_behind * result["early"]) * result["place_score"]
         + p.per_early_position * result["early"]
         + p.per_turn_position * result["turn"]
-        + p.per_last_section * result["kick"]
-        + p.per_first_section * result["dash"]
         + p.per_win * result["won"]
         + p.per_help_from_pace * result["help_from_pace"]
     )

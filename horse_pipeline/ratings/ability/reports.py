@@ -12,12 +12,12 @@ from horse_pipeline.racing import BATCH, TROUBLES, measure_trials, with_troubles
 from horse_pipeline.ratings.ability.words import Texts
 from horse_pipeline.seasons import SEASON
 from horse_pipeline.warehouse.past import HORSE, AsOf, Past
-from horse_pipeline.warehouse.schema import NEXT_DAY
+from horse_pipeline.warehouse.schema import NEXT_DAY, RUNNER_KEY
 
 TRIALS_READ = (1, 2, 3)
-_TRIAL_MEASURES = ("margin", "early", "rivals", "own_level", "speed", "rider", "price", "result", "failed")
+_TRIAL_MEASURES = ("margin", "early", "rivals", "own_level", "speed", "rider", "price", "result")
 TRIAL_TERMS = (*_TRIAL_MEASURES, "counts", "days")
-COMMENT_TERMS = (*TROUBLES, "comment_price", "comment_result")
+COMMENT_TERMS = (*TROUBLES, "excused_shortfall", "comment_price", "comment_result")
 BLANK = dict.fromkeys([*COMMENT_TERMS, *(f"trial_{name}_{back}" for name in TRIAL_TERMS for back in TRIALS_READ)], 0.0)
 """The terms of a runner with no trial and no comment."""
 
@@ -56,7 +56,11 @@ def read_reports(past: Past, first_pass: Callable[[], pl.DataFrame]) -> tuple[pl
 
 
 def _measured_comments(comments: pl.DataFrame, first_pass: Callable[[], pl.DataFrame]) -> pl.DataFrame:
-    return _with_word_scores(with_troubles(comments), first_pass, COMMENT_PRIORS)
+    comments = _with_word_scores(with_troubles(comments), first_pass, COMMENT_PRIORS)
+    if comments.is_empty():
+        return comments.with_columns(excused_shortfall=0.0)
+    comments = comments.join(first_pass().select(*RUNNER_KEY, "surprise"), RUNNER_KEY, "left", maintain_order="left")
+    return comments.with_columns(excused_shortfall=(pl.col("blocked") | pl.col("vet")) * (-pl.col("surprise")).clip(0))
 
 
 def _measured_trials(trials: pl.DataFrame, first_pass: Callable[[], pl.DataFrame]) -> pl.DataFrame:

@@ -19,6 +19,9 @@ from horse_pipeline.warehouse.schema import RUNNER_KEY, Tables
 __all__ = ["Parameters", "forecast", "prepare", "rate", "rate_with_figures"]
 
 RECENT_RUNS = 5
+PLACE_WEIGHTS = (1.0, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3)
+RESULT_MARKET_WEIGHT = 0.7
+"""With so many parameters, tuning judges the result's score on more places than usual, and on the final odds too."""
 
 
 def prepare(fields: pl.DataFrame, tables: Tables | None = None, tape: Tape | None = None) -> FilterInputs:
@@ -106,7 +109,8 @@ def _forecast(model: Model, trace: Trace, p: Parameters) -> tuple[np.ndarray, np
     win = _centred(model, strength + p.upside * np.sqrt(trace.strength_variance) + p.error_weight * error)
     price = _centred(model, strength + error)
     # x·exprel(cx) is about x + cx²/2, but keeps the order however far apart the runners are.
-    return _centred(model, win * exprel(p.curve * win)), _centred(model, price * exprel(p.price_curve * price))
+    win, price = p.win_scale * win * exprel(p.curve * win), price * exprel(p.price_curve * price)
+    return _centred(model, win), _centred(model, price)
 
 
 def _centred(model: Model, score: np.ndarray) -> np.ndarray:
