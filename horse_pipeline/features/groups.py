@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from horse_pipeline.features import facts
 from horse_pipeline.features.facts import Fact
 from horse_pipeline.features.past import Features, Past
-from horse_pipeline.features.subjects import card, connections, form, reports
+from horse_pipeline.features.subjects import card, connections, form, own, reports
 from horse_pipeline.ratings.systems import SYSTEMS
 
 
@@ -44,6 +44,9 @@ GROUPS = {
     "draw": Group(connections.draw, "draw", facts=facts.DRAW),
     "trials": Group(reports.trials, "barrier trials", facts=facts.TRIALS, tables=("trials",)),
     "comments": Group(reports.comments, "comments on running", facts=facts.COMMENTS, tables=("comments",)),
+    "own": Group(
+        own.own, "your own columns", "Your own columns favour it", "Your own columns are against it", ("own_columns",)
+    ),
 }
 
 

@@ -13,7 +13,7 @@ FORM = Architecture(
     inputs=(
         *("race", "handicap", "profile", "career", "fitness", "gear", "draw"),
         *("form", "speed", "past_odds", "pace", "trip", "suitability", "jockey", "trainer", "pedigree"),
-        *("trials", "comments"),
+        *("trials", "comments", "own"),
     ),
     ratings=("ability",),
     learning_rate=4e-3,

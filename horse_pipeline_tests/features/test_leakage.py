@@ -19,6 +19,7 @@ from horse_pipeline.models.training_set import TrainingSet
 from horse_pipeline.ratings.ability import reports
 from horse_pipeline.ratings.ability.words import Texts
 from horse_pipeline.ratings.systems import SYSTEMS
+from horse_pipeline.sources.simulator import as_card
 from horse_pipeline.warehouse import past as past_module
 from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, RUNNER_KEY, SAME_DAY
 from horse_pipeline.warehouse.tables import TABLES
@@ -99,7 +100,7 @@ def test_features_do_not_depend_on_the_days_results_or_on_later_days(whole, alte
 
 
 def test_a_card_gets_the_features_that_its_races_have_once_run(history, whole, day):
-    assert changed_features(whole, features_of(history.as_of(day), SYSTEMS), day) == []
+    assert changed_features(whole, features_of(as_card(history, day), SYSTEMS), day) == []
 
 
 def test_a_comment_counts_from_the_day_on_which_it_was_seen(history, whole, day):
