@@ -68,7 +68,8 @@ class Architecture:
     @classmethod
     def from_json(cls, saved: dict[str, Any]) -> Self:
         """The inverse of `dataclasses.asdict`, after JSON has turned its tuples into lists."""
-        return cls(**saved | {name: tuple(value) for name, value in saved.items() if isinstance(value, list)})
+        tuples: dict[str, Any] = {name: tuple(value) for name, value in saved.items() if isinstance(value, list)}
+        return cls(**saved | tuples)
 
     @property
     def label(self) -> str:

@@ -90,8 +90,8 @@ def challenge(home: Home, model: "TrainedModel") -> Challenge:
     name, held_out = model.predictor.name, model.predictor.held_out
     with home.lock(f"train-{name}"):
         objection, served = LiveModel(model.predictor).fault, current(home, name)
-        if served and served.is_sound and served.predictor.version != model.predictor.version:
-            rivals = registry.champions_since(home, name, model.predictor.trained_through - RIVALS_WITHIN)
+        if served and served.is_sound and _is_rival(served.predictor, model.predictor):
+            rivals = registry.champions_like(home, served.predictor, model.predictor.trained_through - RIVALS_WITHIN)
             if objection := objection or soundness.setback(held_out, rivals):
                 verdict = f"Not promoted, because {objection}. Race day keeps the earlier champion."
                 return Challenge(model, objection, verdict)
@@ -100,6 +100,15 @@ def challenge(home: Home, model: "TrainedModel") -> Challenge:
         verdict = f"Not promoted, because {objection}. Race day shows its prices, with no edge or stake."
         return Challenge(model, objection, verdict)
     return Challenge(model, None, "It is the champion.")
+
+
+def _is_rival(champion: Predictor, challenger: Predictor) -> bool:
+    """A champion that has learnt from races or columns which have since been removed cannot keep its place."""
+    return (
+        champion.version != challenger.version
+        and champion.trained_through <= challenger.trained_through
+        and set(champion.encoder.columns) <= set(challenger.encoder.columns)
+    )
 
 
 def has_champion(home: Home, name: str) -> bool:

@@ -34,7 +34,7 @@ def measure_with_references(runners: pl.DataFrame) -> dict[str, float]:
     estimate = r2(scores)
     if math.isfinite(estimate.low):
         metrics |= {"r2_low": estimate.low, "r2_high": estimate.high}
-    references = {"market": CHANCE}
+    references: dict[str, pl.Expr] = {"market": CHANCE}
     if FILTER_SCORE in runners:
         strength = pl.col(FILTER_SCORE).cast(pl.Float64).exp()
         references["filter"] = strength / strength.sum().over(RACE_KEY)

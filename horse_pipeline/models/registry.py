@@ -7,6 +7,8 @@ from horse_pipeline.home import Home
 from horse_pipeline.models import mlflow_store
 from horse_pipeline.models.model_store import load_location, load_model, model_id, unavailable_if_missing
 from horse_pipeline.models.predictor import ModelUnavailable, Predictor
+from horse_pipeline.models.staleness import feature_version
+from horse_pipeline.versions import fingerprint
 
 if TYPE_CHECKING:
     from horse_pipeline.models.tracking import TrainedModel
@@ -59,7 +61,7 @@ def set_alias(home: Home, model: "TrainedModel", alias: str) -> None:
     if not client.search_registered_models(f"name = '{name}'"):
         client.create_registered_model(name)
     versions = list(client.search_model_versions(f"name = '{name}' and run_id = '{predictor.version}'"))
-    tags = {"trained_through": str(predictor.trained_through)}
+    tags = {"trained_through": str(predictor.trained_through), "features": _features(predictor)}
     tags |= {f"held_out_{figure}": f"{value:.4g}" for figure, value in predictor.held_out.items()}
     version = next(iter(versions), None) or client.create_model_version(
         name, model.model_uri, predictor.version, tags, model_id=model_id(model.model_uri)
@@ -70,11 +72,15 @@ def set_alias(home: Home, model: "TrainedModel", alias: str) -> None:
         client.delete_registered_model_alias(name, other)
 
 
-def champions_since(home: Home, name: str, day: date) -> list[dict[str, float]]:
-    """The held-out figures of each model that has been champion and was trained through `day` or later."""
-    versions = mlflow_store.connect(home).search_model_versions(f"name = '{name}' and tags.served_as = '{CHAMPION}'")
+def champions_like(home: Home, champion: Predictor, since: date) -> list[dict[str, float]]:
+    """The held-out figures of each champion so far that had this one's features and was trained since a day."""
+    query = f"name = '{champion.name}' and tags.served_as = '{CHAMPION}' and tags.features = '{_features(champion)}'"
     return [
         {tag.removeprefix("held_out_"): float(value) for tag, value in each.tags.items() if tag.startswith("held_out_")}
-        for each in versions
-        if each.tags["trained_through"] >= str(day)
+        for each in mlflow_store.connect(home).search_model_versions(query)
+        if str(since) <= each.tags["trained_through"] <= str(champion.trained_through)
     ]
+
+
+def _features(predictor: Predictor) -> str:
+    return fingerprint(feature_version(predictor.architecture), predictor.encoder.columns)

@@ -2,6 +2,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 
@@ -119,6 +120,15 @@ def test_a_first_model_with_too_few_races_is_provisional_until_a_sound_one_comes
     assert live.renew(stocked, simulated_features, QUICK_FORM).objection is None
     assert list(client.get_registered_model("form").aliases) == ["champion"]
     assert live.stamp(stocked) != stamp
+
+
+def test_a_champion_that_read_a_column_since_removed_gives_way_however_good_it_was(stocked, simulated_features):
+    tipped = simulated_features.with_columns((pl.col("place") == 1).cast(pl.Float32).alias("gear.tip"))
+    leaky = live.renew(stocked, tipped, replace(QUICK_FORM, learning_rate=0.03))
+    honest = live.renew(stocked, simulated_features, QUICK_FORM)
+    assert leaky.model.predictor.held_out["r2"] > honest.model.predictor.held_out["r2"] + 0.2
+    assert (leaky.objection, honest.objection) == (None, None)
+    assert live.current(stocked, "form").predictor.version == honest.model.predictor.version
 
 
 def test_small_losses_cannot_add_up(stocked, simulated_features):

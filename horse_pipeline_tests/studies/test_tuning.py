@@ -1,5 +1,7 @@
 import shutil
+from contextlib import closing
 from datetime import date
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -8,13 +10,16 @@ from typer.testing import CliRunner
 from horse_pipeline.cli import app
 from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
-from horse_pipeline.models import mlflow_store
+from horse_pipeline.models import live, mlflow_store
 from horse_pipeline.models.catalogue import FORM
 from horse_pipeline.models.settings import configured
-from horse_pipeline.models.workers import WORKERS_VARIABLE
+from horse_pipeline.models.workers import DASK_VARIABLE, WORKERS_VARIABLE
 from horse_pipeline.studies import trials, tuning
 from horse_pipeline.warehouse.schema import RACE_KEY
 from horse_pipeline.warehouse.store import add_history
+from horse_pipeline_tests.processes import wait_until
+from horse_pipeline_tests.quick import QUICK_FORM
+from horse_pipeline_tests.studies.cluster import Cluster
 
 THROUGH = date(2016, 7, 31)
 """The eve of the simulated history's default test period."""
@@ -102,3 +107,29 @@ def test_the_settings_are_listed():
 def test_a_search_that_cannot_be_done_says_why(stocked, simulated_features, arguments, message):
     with pytest.raises(UserError, match=message):
         tuning.tune(stocked, simulated_features, **{"name": "form"} | arguments)
+
+
+@pytest.mark.slow
+def test_trials_run_on_dask_and_a_tracking_server_keeps_them_and_the_champion(
+    stocked, simulated_features, tmp_path, monkeypatch
+):
+    from distributed import Client
+
+    with closing(Cluster(tmp_path)) as cluster:
+        cluster.start()
+        cluster.add_worker()
+        with Client(cluster.scheduler, set_as_default=False) as client:
+            wait_until(client.nthreads)
+        monkeypatch.setenv(mlflow_store.SERVER_VARIABLE, cluster.mlflow)
+        monkeypatch.setenv(DASK_VARIABLE, cluster.scheduler)
+        monkeypatch.setattr(trials, "fit", pytest.fail)  # no trial may run in this process
+        assert tuning.tune(stocked, simulated_features, "form", 2, QUICK).url.startswith(cluster.mlflow)
+        assert [run.info.status for run in trial_runs(stocked)] == ["FINISHED"] * 2
+
+        assert live.current(stocked, "form") is None
+        for lose in (Path.unlink, lambda weights: shutil.rmtree(weights.parents[2])):
+            version = live.serve(stocked, QUICK_FORM, lambda: simulated_features).predictor.version
+            assert live.current(stocked, "form").predictor.version == version
+            assert "champion" in str(live.stamp(stocked))
+            lose(next((tmp_path / "models").rglob("weights.npz")))
+            assert live.current(stocked, "form") is None

@@ -84,7 +84,7 @@ class TreeTraining:
         won, market = self.has_won / self._per_race(self.has_won * 1.0), races.market[races.mask]
         self.target = np.where(np.isnan(market), won, won + self.trees.market_share * (market - won))
         numbers = self.trees.numbers(races)
-        settings = self.trees.parameters | QUIET_AND_REPEATABLE
+        settings: dict[str, Any] = self.trees.parameters | QUIET_AND_REPEATABLE
         settings |= {"objective": "none", "learning_rate": self.architecture.learning_rate, "seed": seed}
         dataset = lightgbm.Dataset(numbers, init_score=numbers @ self.trees.start, params=settings)
         self.trees.booster = lightgbm.Booster(settings, dataset)
