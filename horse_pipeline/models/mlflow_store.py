@@ -81,6 +81,7 @@ def connect(home: Home) -> "MlflowClient":
     import mlflow
 
     logging.getLogger("mlflow").setLevel(logging.ERROR)
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
     mlflow.config.set_registry_uri(tracking_uri(home))
     mlflow.set_tracking_uri(tracking_uri(home))
     if not server_url():
@@ -136,7 +137,8 @@ def artifacts_at(uri: str) -> Iterator[Path]:
     import mlflow
 
     with tempfile.TemporaryDirectory() as folder:
-        yield Path(mlflow.artifacts.download_artifacts(uri, dst_path=folder))
+        is_there = mlflow.artifacts.list_artifacts(uri)  # a download cannot tell lost files from a lost connection
+        yield Path(mlflow.artifacts.download_artifacts(uri, dst_path=folder) if is_there else folder)
 
 
 def _create(home: Home) -> None:
