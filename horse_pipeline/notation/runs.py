@@ -3,7 +3,7 @@
 import re
 
 from horse_pipeline.notation.dates import without_day_zero
-from horse_pipeline.notation.text import NoRow, is_blank, squeezed, tidy, upper, words
+from horse_pipeline.notation.text import NoRow, is_blank, is_chinese, squeezed, tidy, upper, words
 
 FINISHED = "FINISHED"
 LOSING_STATUSES = ("PU", "UR", "FE", "DNF", "TNP", "DISQ")
@@ -127,7 +127,7 @@ def trial_result(text: str) -> str:
 def comment(text: str) -> str | None:
     """The text, or None where the Club says that it has none."""
     is_absent = re.match(r"NO COMMENTS ON RUNNING|(此馬|這匹馬)?(沒有|暫無|並無|無).{0,6}走勢評述", words(text[:40]))
-    return None if is_absent else tidy(text)
+    return None if is_absent else " ".join(text.split()) if is_chinese(text) else tidy(text)
 
 
 def batch_number(text: str) -> int:

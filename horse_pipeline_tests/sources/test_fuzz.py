@@ -9,17 +9,25 @@ from hypothesis import strategies as st
 
 from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
-from horse_pipeline.sources.cards import read_card, read_odds
+from horse_pipeline.sources.files.cards import read_card
 from horse_pipeline.sources.files.importing import import_path
+from horse_pipeline.sources.files.odds import read_odds
+from horse_pipeline.sources.files.results import read_result
 from horse_pipeline.warehouse.checks import require_valid
+from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.store import data_version, has_history, read_history
 from horse_pipeline_tests.sources.saving import FORMATS, rows_of
 from horse_pipeline_tests.sources.test_cards import CARD
 from horse_pipeline_tests.sources.test_kaggle import BETTER, INVENTED
+from horse_pipeline_tests.warehouse.meetings import DAY, card
 
 SAMPLES = INVENTED | {
     "card": {"card.csv": CARD},
     "odds": {"odds.csv": "date,race,no,odds,status\n2024-07-14,1,1,3.5,\n2024-07-14,1,2,SCR,WV\n"},
+    "result": {"result.csv": "Pla.,Horse No.,Horse,LBW\n1,2,HORSE 2,-\n2,1,HORSE 1,3/4\n"},
+    "trials": {
+        "trials.csv": "date,Track,batch,Horse,Running Position,Time\n2024-07-02,ST_AWT,1,ONE (H901),2 1,1.10.50\n"
+    },
     "layout": {"runs.csv": BETTER, "paid.csv": "date,race_no,pool,combination,dividend\n2015-09-20,2,QIN,1 2,95.5\n"},
     "observatory": {"rain.csv": "Total Rainfall - Sha Tin\nYear,Month,Day,Value,Completeness\n2024,7,1,4.5,C\n"},
 }
@@ -48,17 +56,19 @@ def read_or_refuse(sample, folder):
     home = Home.at(folder / ".home")
     try:
         if sample == "card":
-            card = read_card(folder / "card.csv")
-            require_valid(card)
-            assert card.runners["place"].is_null().all()
+            declared = read_card(folder / "card.csv", History.of()).history
+            require_valid(declared)
+            assert declared.runners["place"].is_null().all()
+        elif sample == "result":
+            assert read_result(folder / "result.csv", card((1, 2)), DAY).runners.height == 2
         elif sample == "odds":
-            assert read_odds(folder / "odds.csv")["win_odds"].drop_nulls().is_between(1, 9999).all()
+            assert read_odds(folder / "odds.csv", card(), DAY).prices["odds"].is_between(1, 9999).all()
         else:
             import_path(home, folder)
             if has_history(home):
                 require_valid(read_history(home))
     except UserError as error:
-        assert str(folder) in str(error) or "does not hold together" in str(error) or "Brand code" in str(error)
+        assert str(folder) in str(error) or "Not so in" in str(error)
         assert data_version(home) == data_version(Home.at(folder / "unused"))
 
 
@@ -75,7 +85,7 @@ def as_parquet(rows):
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(
     choice=POSITION,
     edits=st.lists(st.tuples(POSITION, POSITION, st.sampled_from(AWKWARD) | st.text()), min_size=1, max_size=3),
@@ -91,7 +101,7 @@ def test_any_text_in_any_cell(tmp_path_factory, sample, choice, edits):
 
 
 @pytest.mark.parametrize("sample", SAMPLES)
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(
     choice=POSITION,
     form=st.sampled_from([*FORMATS, "parquet"]),

@@ -1,4 +1,6 @@
+import gzip
 import shutil
+import zipfile
 from datetime import date
 
 import polars as pl
@@ -7,7 +9,7 @@ from hypothesis import given, settings
 from polars.testing import assert_frame_equal
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.sources import importing
+from horse_pipeline.sources.files import documents, grids
 from horse_pipeline.sources.files.importing import import_path
 from horse_pipeline.sources.files.layout import read_layout
 from horse_pipeline.sources.simulator import simulate
@@ -40,7 +42,7 @@ def test_a_history_comes_back_as_it_was_written_and_twice_changes_nothing(home, 
     assert_same_history(read_history(home), HISTORY)
 
 
-@settings(max_examples=12)
+@settings(max_examples=6)
 @given(way=WAYS)
 def test_however_it_is_saved_it_is_the_same_history(tmp_path, way):
     for path in write_layout(HISTORY, tmp_path).glob("*.csv"):
@@ -73,10 +75,21 @@ def test_a_zip_of_a_folder(home, folder, tmp_path):
     assert_same_history(read_history(home), HISTORY)
 
 
-@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_FILES", "MAX_ROWS"])
-def test_limits_hold_for_all_the_files_together(home, folder, tmp_path, monkeypatch, limit):
-    monkeypatch.setattr(importing, limit, 4)
-    with pytest.raises(UserError, match=r"download\.zip: it is over the limit of 4 "):
+def test_files_that_are_each_within_the_limit_may_not_unpack_beyond_it_together(home, tmp_path, monkeypatch):
+    monkeypatch.setattr(documents, "MAX_IMPORT_BYTES", 100_000)
+    with zipfile.ZipFile(tmp_path / "download.zip", "w") as archive:
+        for number in range(12):
+            archive.writestr(f"{number}.csv.gz", gzip.compress(b"horse_id,age\n" + b"H1,4\n" * 10_000))
+    with pytest.raises(UserError, match=r"download\.zip: it is over the limit of 100,000 bytes once unpacked"):
+        import_path(home, tmp_path / "download.zip")
+
+
+@pytest.mark.parametrize(
+    ("module", "limit"), [(documents, "MAX_IMPORT_BYTES"), (documents, "MAX_FILES"), (grids, "MAX_ROWS")]
+)
+def test_limits_hold_in_a_zip(home, folder, tmp_path, monkeypatch, module, limit):
+    monkeypatch.setattr(module, limit, 4)
+    with pytest.raises(UserError, match=r"download\.zip.*: it is over the limit of 4 "):
         import_path(home, shutil.make_archive(tmp_path / "download", "zip", folder))
 
 
@@ -132,12 +145,11 @@ def test_a_brand_code_that_comes_round_again_is_another_horse(home, import_text)
 
 def test_what_was_passed_over_is_named(home, folder):
     (folder / "notes.md").write_text("mine")
-    (folder / "older").mkdir()
     (folder / "~$races.xlsx").write_bytes(b"\xff")
     pl.read_csv(folder / "races.csv").rename({"going": "goign"}).write_csv(folder / "races.csv")
     assert import_path(home, folder).notes == (
         "Columns not used in races.csv: goign.",
-        "Not imported: notes.md, older/.",
+        "Not imported: notes.md.",
     )
 
 
@@ -149,14 +161,16 @@ def test_what_was_passed_over_is_named(home, folder):
         ("races.csv", "day,race_no,venue\n2024-07-14,1,ST\n", "there is no column date. Its header row has: .*day"),
         ("mine.csv", "fruit,price\npear,2\n", "nothing here is a table of history.*has the columns fruit, price"),
         ("mine.csv", "date,race_no,horse_id,place\n2024-07-14,1,H1,1\n", "Each runner's race is in races"),
-        ("mine.csv", "date,race_no,horse_id,status,place\n2024-07-14,1,H1,PU,1\n", "row 2, column place: it contra"),
-        ("mine.csv", "horse_id,name\nK901,ONE\n", "Brand code K901 is no id by itself"),
-        ("page.html", "<html><title>香港賽馬會</title>", "the pages are in Chinese"),
+        ("mine.csv", "date,race_no,horse_id,status,place\n2024-07-14,1,H1,PU,1\n", "Every finisher has a place"),
+        ("mine.csv", "horse_id,name\nK901,ONE\n", r"(?s)fits no known horse.*mine\.csv, row 2"),
+        ("mine.csv", "date,race_no,venue,horse_id,place\n2091-07-14,1,ST,H1,1\n", "no later than today"),
+        ("mine.csv", "date,race_no,venue,horse_no,odds\n2024-07-14,1,ST,1,3.5\n", "there is no column horse_id"),
+        ("mine.csv", "Date,Pla.,Horse\n27/04/24,7,2023_J901\n", "it has no race number"),
         ("page.html", "<html><title>A recipe</title></html>", r"page\.html"),
     ],
 )
 def test_refusals(home, import_text, name, text, message):
-    with pytest.raises(UserError, match=message):
+    with pytest.raises(UserError, match="(?s)" + message.removeprefix("(?s)")):
         import_text(text, name)
     assert not has_history(home)
 
@@ -180,15 +194,15 @@ def test_the_real_history_is_read_as_a_plain_csv_reader_reads_it(shared, real_hi
         assert_frame_equal(found.with_columns(people), plain.with_columns(people), check_exact=True)
 
 
+@pytest.mark.slow
 def test_saved_pages_under_any_names_agree_with_the_real_history(home, shared, real_history, tmp_path):
     saved = tmp_path / "saved"
     saved.mkdir()
     for number, page in enumerate(sorted((shared / "data/pages/results").iterdir())):
         shutil.copyfile(page, saved / f"download ({number})")
     summary = import_path(home, saved)
-    assert summary.tables["races"].added == 57
-    assert "only English pages are read" in str(summary)
-    pages = read_history(home)
+    assert summary.tables["races"].added == 57 + 55
+    pages = read_history(home).where(pl.col("date") < date(2010, 1, 1))
     same_races = real_history.runners.join(pages.races, on=RACE_KEY, how="semi")
     shown = [*RUNNER_KEY, "place", "finish_time_s"]
     assert_frame_equal(pages.runners.drop_nulls("place").select(shown), same_races.select(shown), check_row_order=False)

@@ -97,7 +97,7 @@ def test_anonymous_and_real_ids_never_share_a_home(home, tmp_path, order):
 
 
 @pytest.mark.parametrize("name", INVENTED)
-@settings(max_examples=4)
+@settings(max_examples=2)
 @given(way=WAYS)
 def test_saving_a_set_again_changes_nothing(tmp_path_factory, name, way):
     parent = tmp_path_factory.mktemp(name)

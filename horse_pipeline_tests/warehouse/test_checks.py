@@ -1,3 +1,4 @@
+from datetime import datetime
 
 import polars as pl
 import pytest
@@ -6,10 +7,19 @@ from horse_pipeline.errors import UserError
 from horse_pipeline.warehouse.checks import CHECKS, require_valid
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.tables import TABLES
-from horse_pipeline.warehouse.tables.weather import WEATHER
-from horse_pipeline_tests.warehouse.meetings import DAY, card, result
+from horse_pipeline_tests.warehouse.meetings import DAY, RACE, card, result, runner
 
-GOOD = result().replace(weather=WEATHER.conform([{"date": DAY, "venue": "ST", "hour": 13, "span_h": 1}]))
+GOOD = History.of(
+    **result().tables
+    | {
+        "weather": [{"date": DAY, "venue": "ST", "hour": 13, "span_h": 1}],
+        "trials": [{"date": DAY, "venue": "ST", "trial_no": 1, "horse_id": "H1"}],
+        "comments": [runner(1, comment="Led.")],
+        "incidents": [runner(1, incident="Bumped.")],
+        "odds": [RACE | {"seen_at": datetime(2024, 7, 14, 12), "pool": "WIN", "combination": "1", "odds": 3.5}],
+        "people": [{"role": "jockey", "alias": "甲", "name": "Rider 1"}],
+    }
+)
 
 
 def broken(history):
@@ -37,6 +47,17 @@ FAULTS = {
     ("horses", "ranges"): with_last_row("horses", age=44),
     ("dividends", "ranges"): with_last_row("dividends", dividend_hkd=-1.0),
     ("weather", "ranges"): with_last_row("weather", venue="XX"),
+    **{
+        (name, "ranges"): with_last_row(name, **wrong)
+        for name, wrong in {
+            "trials": {"draw": 77},
+            "comments": {"race_no": 77},
+            "incidents": {"race_no": 77},
+            "odds": {"odds": 0.5},
+            "people": {"role": "owner"},
+        }.items()
+    },
+    ("odds", "combinations"): with_last_row("odds", combination="1 2"),
     ("runners", "race_exists"): GOOD.replace(races=GOOD.races.clear()),
     ("runners", "horse_exists"): with_last_row("runners", horse_id="UNKNOWN"),
     ("dividends", "race_exists"): with_last_row("dividends", race_no=2),

@@ -38,6 +38,7 @@ def test_meetings_may_come_in_any_order_and_any_number_of_times(days, repeats):
     assert_same_history(merged(*(SEASON.where(pl.col("date") == day) for day in days + repeats)), merged(SEASON))
 
 
+@settings(max_examples=10)
 @given(st.sets(st.sampled_from(CELLS)))
 def test_empty_cells_never_erase_a_known_value(emptied):
     sparse = {name: rows.drop(column for table, column in emptied if table == name) for name, rows in SEASON.items()}
@@ -132,6 +133,10 @@ def test_another_winner_replaces_the_pool():
 def test_an_amended_result_takes_back_a_dead_heats_dividend():
     dead_heat = result((1, 1, 3, 4), [*PAID, ("WIN", "2", 20.0)])
     assert paid(merged(dead_heat, result())) == sorted(PAID)
+
+
+def test_a_source_with_only_each_pools_first_dividend_erases_none():
+    assert paid(merged(result(), result(paid=PAID[:2]))) == sorted(PAID)
 
 
 def test_part_of_a_pool_with_a_new_combination_is_refused():

@@ -2,18 +2,17 @@
 
 import gzip
 import io
+import json
 import zipfile
 from datetime import date, time
 
 import polars as pl
 import pytest
 import xlsxwriter
-from horse_pipeline.sources.columns import HEADERS
-from horse_pipeline.sources.tabular import read_sheets
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.sources import tabular
 from horse_pipeline.sources.files.layout import read_layout
+from horse_pipeline.sources.files.sheets import read_sheets
 from horse_pipeline_tests.sources.saving import workbook
 
 HEADER = b"horse_id,age,name\n"
@@ -41,8 +40,9 @@ REFUSALS = {
     "row 3: it has 2 cells and the header has 3": HEADER + b"H1,4,ONE\nH2,5",
     "row 2: it has 4 cells": HEADER + b"H1,4,5,ONE\n",
     "row 2: a quotation mark is not closed": HEADER + b'H1,4,"ONE\nH2,5,TWO\n',
-    "line 2: this is not UTF-8 text": HEADER + "H1,4,ZOË\n".encode("cp1252"),
-    "row 1: columns name and Horse Name both give name": b"horse_id,name,Horse Name\nH1,A,B\n",
+    "it is not text in UTF-8": HEADER + b"H1,4,\x00\x81\xff\x8d\n",
+    "columns name and Name both give name": b"horse_id,name,Name\nH1,A,B\n",
+    "it is not valid JSON": b'[{"horse_id": "H1", ',
     "row 5, column age: cannot read 'old': expected a number": b"My horses\n\n" + HEADER + b"\nH1,old,ONE\n",
     "row 2, column age: cannot read '4.5': expected a whole number": HEADER + b"H1,4.5,ONE\n",
     "row 2, column age: cannot read '45': expected 1 to 30": HEADER + b"H1,45,ONE\n",
@@ -66,6 +66,32 @@ def test_a_refusal_names_the_file_the_place_and_the_cause(file, message):
 def test_repeated_headers_and_rows_are_harmless_and_text_stays_text(file):
     file.write_bytes(HEADER + b'H1,,=1+1\nH2,,"<b>, ""B"""\n' + HEADER + b"H1,n/a,=1+1")
     assert read_layout(file).horses.select("horse_id", "name").rows() == [("H1", "=1+1"), ("H2", '<B>, "B"')]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("utf-8", "晨光"), ("utf-16", "晨光"), ("cp950", "晨光"), ("cp1252", "ZOË’S DRUM"), ("utf-8", "ZOË’S DRUM")],
+)
+def test_excels_encodings(file, encoding, name):
+    file.write_bytes(
+        ("horse_id,name\n" + "".join(f"H{n},ONE\n" for n in range(2, 99)) + f"H1,{name}\n").encode(encoding)
+    )
+    horse = read_layout(file).horses.row(0, named=True)
+    assert (horse["name"] or horse["name_zh"]) == name.replace("’", "'")
+
+
+def test_json_records_take_the_values_around_them(tmp_path):
+    runners = [{"horseNo": 4, "horse": {"id": "HK_2022_H901", "name": "First Light"}, "jockey": {"name": "A Rider"}}]
+    meeting = {"date": "2024-07-14", "venue": "ST", "races": [{"raceNo": 2, "distance": 1200, "runners": runners}]}
+    (tmp_path / "meeting.json").write_text(json.dumps(meeting), encoding="utf-8")
+    shown = ("race_no", "venue", "distance_m", "horse_id", "horse_no", "jockey")
+    assert read_layout(tmp_path).fields().select(shown).rows() == [(2, "ST", 1200, "HK_2022_H901", 4, "A Rider")]
+
+
+def test_a_headers_escape_codes_never_reach_the_terminal(file):
+    file.write_bytes(b"fruit,\x1b[2Jprice\npear,2\n")
+    with pytest.raises(UserError, match=r"fruit, \\x1b\[2Jprice"):
+        read_layout(file)
 
 
 def typed_workbook(path, odds):
@@ -98,6 +124,18 @@ TOO_LARGE = {
     "gzip": ("bytes once unpacked", gzip.compress(HEADER * 10_000)),
     "xlsx": ("bytes once unpacked", zipped("xl/workbook.xml", HEADER * 10_000)),
     "parquet with one long text": ("bytes once unpacked", parquet(pl.DataFrame({"name": ["X" * 1000] * 500}))),
+    "parquet with one long category": (
+        "bytes once unpacked",
+        parquet(pl.DataFrame({"name": pl.Series(["X" * 1000] * 500, dtype=pl.Categorical)})),
+    ),
+    "parquet with lists of one long text": (
+        "bytes once unpacked",
+        parquet(pl.DataFrame({"name": [["X" * 1000] * 500]})),
+    ),
+    "json that repeats one long text": (
+        "bytes once unpacked",
+        json.dumps({"name": "X" * 1000, "runs": [{"age": 4}] * 500}).encode(),
+    ),
     "tall": ("rows", HEADER + b"\n" * 1001),
     "tall parquet": ("rows", parquet(pl.DataFrame({"age": [4] * 1001}))),
     "wide": ("columns", b"horse_id" + b",x" * 200),
@@ -108,13 +146,13 @@ TOO_LARGE = {
 @pytest.mark.parametrize("case", TOO_LARGE)
 def test_limits(file, monkeypatch, case):
     unit, content = TOO_LARGE[case]
-    monkeypatch.setattr(tabular, "MAX_ROWS", 1000)
+    monkeypatch.setattr(grids, "MAX_ROWS", 1000)
     file.write_bytes(content)
     with pytest.raises(UserError, match=rf"over the limit of [\d,]+ {unit}\."):
-        read_sheets(file, HEADERS, max_bytes=100_000)
+        read_sheets(file, HORSES.columns, max_bytes=100_000)
 
 
 def test_a_gzip_is_not_unpacked_beyond_the_limit(file):
     file.write_bytes(gzip.compress(HEADER * 100_000)[:-8] + b"the damage is never reached")
     with pytest.raises(UserError, match="over the limit"):
-        read_sheets(file, HEADERS, max_bytes=100_000)
+        read_sheets(file, HORSES.columns, max_bytes=100_000)
