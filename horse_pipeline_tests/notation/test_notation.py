@@ -4,7 +4,6 @@ from contextlib import suppress
 from datetime import date, datetime, time
 
 import pytest
-from horse_pipeline.sources.cells import date_reader, number_reader
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

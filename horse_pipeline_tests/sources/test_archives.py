@@ -15,7 +15,7 @@ from horse_pipeline.sources.files.importing import import_path
 from horse_pipeline.sources.files.layout import read_layout
 from horse_pipeline.warehouse.merge import merge
 from horse_pipeline.warehouse.schema import DATE, HORSE_ID, RACE_NO, Column, Table
-from horse_pipeline.warehouse.store import add_history, has_history, read_history
+from horse_pipeline.warehouse.store import add_history, has_history, read_history, read_table
 from horse_pipeline.warehouse.tables import TABLES
 
 RESULTS = "日期,場次,馬場,班次,路程,場地狀況,賽道,名次,馬號,馬名,騎師,練馬師,實際負磅,頭馬距離,完成時間,獨贏賠率\n"
@@ -26,10 +26,12 @@ ARCHIVE = {
     + f"{RACE}2,5,再起 (J902),乙騎師,乙練馬師,124,頸位,1:08.55,12\n"
     + f"{RACE},,三星 (J903),---,乙練馬師,120,---,---,---\n",
     "2024/sections_2024-07-14.csv": "race_no,finish_pos,horse_no,sec1_time,sec2_time\n1,1,7,24.24,22.74 11.35  11.39\n",
-    "2024/paid.csv": "date,race_no,pool,combination,dividend\n2024-07-14,1,獨贏,7,35.50\n2024-07-14,1,騎師王 1,1 [甲],詳情\n",
+    "2024/paid.csv": "date,race_no,pool,combination,dividend\n2024-07-14,1,獨贏,7,35.50\n"
+    "2024-07-14,1,騎師王 1,1 [甲],詳情\n",
     "2024/notes.csv": "date,race_no,place,horse_no,jockey,gear,commentary\n2024-07-14,1,2,5,錯騎師,B,留後，追近。\n",
     "2024/links.csv": "date,venue,race_no,video\n2024-07-14,沙田,9,somewhere\n",
-    "horses/form_H901.csv": "場次,名次,日期,評分,頭馬距離\n821,01,14/07/24,52,頸位\n700,05,26/05/24,54,3\n海外,2,01/03/24,,\n",
+    "horses/form_H901.csv": "場次,名次,日期,評分,頭馬距離\n821,01,14/07/24,52,頸位\n"
+    "700,05,26/05/24,54,3\n海外,2,01/03/24,,\n",
     "horses/profiles.csv": "horse_no,name,出生地,毛色___性別,父系\nH901,晨光 (H901) (已退役),澳洲,棗 / 閹,Some Sire\n",
 }
 ENGLISH = (
@@ -104,7 +106,8 @@ def test_a_prefixed_brand_or_a_sources_own_id_removes_no_runner(home, folder):
 
 def test_what_cannot_be_placed_is_said(home, folder):
     import_path(home, folder({"a.csv": ENGLISH}))
-    later = "date,race,venue,going,horse_id,horse,place\n2024-07-17,1,ST,Boggy,H901,OTHER,1\n2024-07-17,1,ST,Boggy,x9,NINE,2\n"
+    later = "date,race,venue,going,horse_id,horse,place\n"
+    later += "2024-07-17,1,ST,Boggy,H901,OTHER,1\n2024-07-17,1,ST,Boggy,x9,NINE,2\n"
     notes = "\n".join(import_path(home, folder({"a.csv": later})).notes)
     for words in (
         "Not known as going, and left out: Boggy",
@@ -124,7 +127,7 @@ def test_an_old_runs_name_does_not_undo_a_renaming(home, folder):
 def test_an_undated_brand_is_the_stored_horse_of_that_name_and_never_a_namesake_of_old(home, folder):
     import_path(home, folder({"a.csv": "horse_id,name\nHK_2006_H901,OLD TIMER\nHK_2006_H902,OLD HAND\n"}))
     summary = import_path(home, folder({"a.csv": "brand,name,sire\nH901,OLD TIMER,Some Sire\nH902,再起,Other Sire\n"}))
-    assert read_history(home).horses["sire"].to_list() == ["Some Sire", None]
+    assert read_table(home, "horses")["sire"].to_list() == ["Some Sire", None]
     assert "a.csv, row 3" in summary.notes[0]
 
 

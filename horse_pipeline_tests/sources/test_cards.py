@@ -194,7 +194,8 @@ def test_a_withdrawn_horse_has_no_odds_and_an_unpriced_one_is_not_withdrawn(head
 @pytest.mark.parametrize(
     "text",
     [
-        "Race 2\n14/07/2024, SUN, 13:30\nNo.\tHorse Name\tWin\tPlace\tWin & Place\n2\tTHIRD TIME\t3.5\t1.6\t\nF\tField\t\t\t\n",
+        "Race 2\n14/07/2024, SUN, 13:30\nNo.\tHorse Name\tWin\tPlace\tWin & Place\n"
+        "2\tTHIRD TIME\t3.5\t1.6\t\nF\tField\t\t\t\n",
         "horse,win,place\nThird Time,3.5,1.6\n",
         "race_no,horse_no,odds,place_odds\n2,2,3.5,1.6\n",
         "race,pool,combination,odds\n2,WIN,2,3.5\n2,位置,02,1.6\n",

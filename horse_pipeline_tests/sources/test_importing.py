@@ -164,7 +164,7 @@ def test_what_was_passed_over_is_named(home, folder):
         ("mine.csv", "date,race_no,horse_id,status,place\n2024-07-14,1,H1,PU,1\n", "Every finisher has a place"),
         ("mine.csv", "horse_id,name\nK901,ONE\n", r"(?s)fits no known horse.*mine\.csv, row 2"),
         ("mine.csv", "date,race_no,venue,horse_id,place\n2091-07-14,1,ST,H1,1\n", "no later than today"),
-        ("mine.csv", "date,race_no,venue,horse_no,odds\n2024-07-14,1,ST,1,3.5\n", "there is no column horse_id"),
+        ("mine.csv", "date,race_no,venue,horse_no,odds\n2024-07-14,1,ST,1,3.5\n", "nothing here is a table"),
         ("mine.csv", "Date,Pla.,Horse\n27/04/24,7,2023_J901\n", "it has no race number"),
         ("page.html", "<html><title>A recipe</title></html>", r"page\.html"),
     ],

@@ -11,8 +11,10 @@ import pytest
 import xlsxwriter
 
 from horse_pipeline.errors import UserError
+from horse_pipeline.sources.files import grids
 from horse_pipeline.sources.files.layout import read_layout
 from horse_pipeline.sources.files.sheets import read_sheets
+from horse_pipeline.warehouse.tables.horses import HORSES
 from horse_pipeline_tests.sources.saving import workbook
 
 HEADER = b"horse_id,age,name\n"
@@ -46,7 +48,7 @@ REFUSALS = {
     "row 5, column age: cannot read 'old': expected a number": b"My horses\n\n" + HEADER + b"\nH1,old,ONE\n",
     "row 2, column age: cannot read '4.5': expected a whole number": HEADER + b"H1,4.5,ONE\n",
     "row 2, column age: cannot read '45': expected 1 to 30": HEADER + b"H1,45,ONE\n",
-    "row 2, column horse_id: it is empty": HEADER + b",4,ONE\n",
+    "row 2, column horse_id: it is empty": HEADER + b",4,\n",
     "row 3, column age: it is 5, but row 2 gives 4": HEADER + b"H1,4,ONE\nH1,5,ONE\n",
     "row 2, column name: .*control character": HEADER + b"H1,4,\x1b[2JONE\n",
     "row 2, column name: .*formula's error": HEADER + b"H1,4,#REF!\n",
@@ -70,7 +72,7 @@ def test_repeated_headers_and_rows_are_harmless_and_text_stays_text(file):
 
 @pytest.mark.parametrize(
     ("encoding", "name"),
-    [("utf-8", "晨光"), ("utf-16", "晨光"), ("cp950", "晨光"), ("cp1252", "ZOË’S DRUM"), ("utf-8", "ZOË’S DRUM")],
+    [("utf-8", "晨光"), ("utf-16", "晨光"), ("cp950", "晨光"), ("cp1252", "ZOË O’NEIL"), ("utf-8", "ZOË O’NEIL")],
 )
 def test_excels_encodings(file, encoding, name):
     file.write_bytes(
@@ -120,7 +122,7 @@ def test_a_failed_formula_is_not_an_empty_cell(tmp_path):
 
 
 TOO_LARGE = {
-    "plain": ("bytes", HEADER * 10_000),
+    "plain": ("bytes once unpacked", HEADER * 10_000),
     "gzip": ("bytes once unpacked", gzip.compress(HEADER * 10_000)),
     "xlsx": ("bytes once unpacked", zipped("xl/workbook.xml", HEADER * 10_000)),
     "parquet with one long text": ("bytes once unpacked", parquet(pl.DataFrame({"name": ["X" * 1000] * 500}))),

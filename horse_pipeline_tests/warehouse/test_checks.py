@@ -7,19 +7,23 @@ from horse_pipeline.errors import UserError
 from horse_pipeline.warehouse.checks import CHECKS, require_valid
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.tables import TABLES
-from horse_pipeline_tests.warehouse.meetings import DAY, RACE, card, result, runner
+from horse_pipeline_tests.warehouse.meetings import DAY, card, result
 
-GOOD = History.of(
-    **result().tables
-    | {
-        "weather": [{"date": DAY, "venue": "ST", "hour": 13, "span_h": 1}],
-        "trials": [{"date": DAY, "venue": "ST", "trial_no": 1, "horse_id": "H1"}],
-        "comments": [runner(1, comment="Led.")],
-        "incidents": [runner(1, incident="Bumped.")],
-        "odds": [RACE | {"seen_at": datetime(2024, 7, 14, 12), "pool": "WIN", "combination": "1", "odds": 3.5}],
-        "people": [{"role": "jockey", "alias": "甲", "name": "Rider 1"}],
-    }
-)
+SAMPLES = {pl.Date: DAY, pl.Datetime: datetime(2024, 7, 14, 12), pl.String: "1"}
+
+
+def sample_row(table):
+    """A key that every column allows, so that a new table needs no edit here."""
+    columns = map(table.column, table.key)
+    return {c.name: (c.values or c.bounds or [SAMPLES.get(c.dtype.base_type(), 1)])[0] for c in columns}
+
+
+def not_allowed(table):
+    column = next(column for column in table.columns if column.allowed)
+    return {column.name: "XX" if column.values else column.bounds[0] - 1}
+
+
+GOOD = History.of(**{name: rows if rows.height else [sample_row(TABLES[name])] for name, rows in result().items()})
 
 
 def broken(history):
@@ -42,21 +46,8 @@ def with_second_start():
 
 FAULTS = {
     **{(name, "keys"): GOOD.replace(**{name: pl.concat([rows, rows.tail(1)])}) for name, rows in GOOD.items()},
-    ("races", "ranges"): with_last_row("races", distance_m=12),
+    **{(c.table, c.name): with_last_row(c.table, **not_allowed(TABLES[c.table])) for c in CHECKS if c.name == "ranges"},
     ("runners", "ranges"): with_last_row("runners", win_odds=float("nan")),
-    ("horses", "ranges"): with_last_row("horses", age=44),
-    ("dividends", "ranges"): with_last_row("dividends", dividend_hkd=-1.0),
-    ("weather", "ranges"): with_last_row("weather", venue="XX"),
-    **{
-        (name, "ranges"): with_last_row(name, **wrong)
-        for name, wrong in {
-            "trials": {"draw": 77},
-            "comments": {"race_no": 77},
-            "incidents": {"race_no": 77},
-            "odds": {"odds": 0.5},
-            "people": {"role": "owner"},
-        }.items()
-    },
     ("odds", "combinations"): with_last_row("odds", combination="1 2"),
     ("runners", "race_exists"): GOOD.replace(races=GOOD.races.clear()),
     ("runners", "horse_exists"): with_last_row("runners", horse_id="UNKNOWN"),

@@ -274,7 +274,7 @@ def _horses(rows: Rows, history: History, stored: History, findings: Findings) -
     in_runs = [
         part.select(ID, *NAMES, "date")
         for name, part in rows.tables.items()
-        if name != HORSES.name and NAMES[0] in part
+        if {"horse_id", *NAMES} <= {*part.columns} and name != HORSES.name
     ]
     known = pl.concat([stored.horses, *(HORSES.conform(part.select(ID, *NAMES).unique()) for part in in_runs)])
     known = collapsed(known, ["horse_id"])

@@ -34,8 +34,9 @@ from horse_pipeline.sources.files.recognition import (
 from horse_pipeline.sources.files.sheets import Sheet, SheetReader
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.merge import merge
-from horse_pipeline.warehouse.schema import RACE_NO, VENUE
+from horse_pipeline.warehouse.schema import DATE, RACE_NO, VENUE
 from horse_pipeline.warehouse.tables import TABLES
+from horse_pipeline.warehouse.tables.horses import HORSES
 from horse_pipeline.warehouse.tables.runners import RUNNERS
 
 TABLES_DESCRIBED = 3
@@ -168,7 +169,10 @@ def _by_kind(names: list[str]) -> list[str]:
 def _about_columns(sheet: Sheet, held: list[Holding]) -> Iterator[str]:
     """What was passed over, so that a misspelt header does not go unnoticed."""
     if unused := sheet.unused([VENUE, *(column for holding in held for column in used_columns(holding))]):
-        yield f"Columns not used in {_label(sheet)}: {listed(unused, 30)}."
+        is_own = (
+            len(sheet.sources) == 1 and {holding.table for holding in held} <= {RUNNERS, HORSES} and sheet.has(DATE)
+        )
+        yield f"Columns not used in {_label(sheet)}: {listed(unused, 30)}." + " To keep them, add --keep." * is_own
     if implied := [name for name in sheet.implied if name in ("date", "race_no") and name in held[0].table.key]:
         yield f"Taken from the title or the name of {_label(sheet)}: {', '.join(implied)}."
     if sheet.cells[SOURCE].is_empty():
@@ -190,5 +194,11 @@ def _nothing_to_import(path: Path, sheets: list[Sheet], unread: list[str]) -> Us
         lines.append(f"Not read: {listed(unread)}. Tables end in {', '.join(grids.SUFFIXES)}.")
     keys = "; ".join(f"{table.name}: {', '.join(table.key)}" for table in (*MAIN_TABLES, TABLES["dividends"]))
     return UserError(
-        "\n".join([*lines, f"A table needs a header row with its key ({keys}) and one more of its columns."])
+        "\n".join(
+            [
+                *lines,
+                f"A table needs a header row with its key ({keys}) and one more of its columns.",
+                "For columns of your own, add --keep.",
+            ]
+        )
     )

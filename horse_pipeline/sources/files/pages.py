@@ -1,8 +1,6 @@
 """Saved pages among a user's files. The crawler's parsers read them."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from horse_pipeline.sources.files.documents import Document
 from horse_pipeline.sources.files.findings import Findings, listed
@@ -12,19 +10,11 @@ from horse_pipeline.warehouse.history import History
 def read_pages(pages: Sequence[Document], findings: Findings) -> History:
     from horse_pipeline.sources.archive.saved import read_saved_pages
 
-    with TemporaryDirectory() as folder:
-        files = {}
-        for number, page in enumerate(pages):
-            path = page.origin
-            if isinstance(path, bytes):
-                path = Path(folder, f"{number}.html")
-                path.write_bytes(page.origin)  # type: ignore[arg-type]
-            files[path] = page
-        saved = read_saved_pages(list(files))
-    findings.problems += [f"{files[path].name}: {why}" for path, why in saved.problems.items()]
+    files = {page.origin: page for page in pages}
+    saved = read_saved_pages(files)
+    findings.problems += [f"{files[origin].name}: {why}" for origin, why in saved.problems.items()]
     findings.remarks += saved.notes
     if saved.passed_over:
-        findings.remarks.append(
-            f"Pages with nothing to store: {listed(files[path].file_name for path in saved.passed_over)}."
-        )
+        names = listed(files[origin].file_name for origin in saved.passed_over)
+        findings.remarks.append(f"Pages with nothing to store: {names}.")
     return saved.history

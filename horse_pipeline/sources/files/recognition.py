@@ -148,7 +148,11 @@ def _is_given(sheet: Sheet, table: Table, named: Table | None) -> bool:
     main = known_keys(column for main in MAIN_TABLES for column in columns_of(main))
     given = [column for column in table.columns if sheet.has(column)]
     is_marked = table is named or any(not known_keys([column]) & main for column in given)
-    return is_marked and any(column.name not in table.key for column in given) and not _missing(sheet, table)
+    return (
+        is_marked
+        and not _missing(sheet, table)
+        and any(gives(sheet, c) for c in table.columns if c.name not in table.key)
+    )
 
 
 def _main_tables(sheet: Sheet, is_aside: bool, is_of_races: bool) -> Iterator[Table]:
@@ -163,7 +167,7 @@ def _main_tables(sheet: Sheet, is_aside: bool, is_of_races: bool) -> Iterator[Ta
     has_runners = is_dated and bool(runner) and (names_horse(sheet) or (is_aside and sheet.has(HORSE_NO)))
     race = values(RACES) | ({"venue"} if gives(sheet, VENUE) else set())
     # A list of links or of anything else by race says nothing of the races but where they were.
-    if is_dated and race and (has_runners or race != {"venue"} or not sheet.unused(RACES.columns)):
+    if is_dated and race and (has_runners or race != {"venue"} or not sheet.unused([*RACES.columns, RACE_ID])):
         yield RACES
     if has_runners:
         yield RUNNERS
@@ -173,7 +177,8 @@ def _main_tables(sheet: Sheet, is_aside: bool, is_of_races: bool) -> Iterator[Ta
 
 def with_suggestions(sheet: Sheet, table: Table) -> str:
     """Which of the table's key the sheet lacks, and how its unknown headers might be mapped."""
-    return f"{sheet.lacks(*_missing(sheet, table))} {suggestion(sheet, table)}".strip()
+    missing = _missing(sheet, table) or [name for name in table.schema if name not in table.key]
+    return f"{sheet.lacks(*missing)} {suggestion(sheet, table)}".strip()
 
 
 def suggestion(sheet: Sheet, table: Table = RUNNERS) -> str:
