@@ -1,6 +1,6 @@
-"""Would following a model have paid? Bets are chosen on blurred odds, and paid at the Club's dividends."""
+"""Would following a model have paid? Bets are chosen as on race day, at the gate, and paid at the Club's dividends."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,35 +8,49 @@ import numpy as np
 import polars as pl
 
 from horse_pipeline.betting import gate
-from horse_pipeline.betting.book import Book, market_exponents, open_book
+from horse_pipeline.betting.book import Book, open_book
+from horse_pipeline.betting.dividends import PUBLIC_EXPONENTS
+from horse_pipeline.betting.past_races import ToteHistory, at_boards, run_races
+from horse_pipeline.betting.pricing import BLEND, PricedRaces, price_races
 from horse_pipeline.betting.scores import MARKET_PROBABILITY, Estimate, bootstrap
-from horse_pipeline.betting.settlement import PROFIT, settle
+from horse_pipeline.betting.settlement import POOL_KEY, PROFIT, settle
 from horse_pipeline.betting.staking import Staking
-from horse_pipeline.betting.strategies import DEFAULT_STRATEGIES, Plan, Strategy, placed_bets, race_facts, wanted_bets
+from horse_pipeline.betting.strategies import (
+    DEFAULT_STRATEGIES,
+    FIXED_PLAN,
+    BettingPlan,
+    Strategy,
+    race_facts,
+    sized_bets,
+    wanted_bets,
+)
+from horse_pipeline.betting.tote import Tote
 from horse_pipeline.errors import UserError
 from horse_pipeline.seasons import SEASON, season_label
 from horse_pipeline.warehouse.history import History
-from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, RUNNER_KEY
+from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
+from horse_pipeline.warehouse.tables.strategy_trials import STRATEGY_TRIALS
 
 BACKTEST_STAKING = Staking(bankroll_hkd=100_000, flat_hkd=100)
 FEWEST_TO_CHOOSE = 100
 """Races with a bet that a plan needs in the earlier seasons before its return there counts for anything."""
 TRIAL_KEY = ["model", "pool", "strategy"]
-TRIALS = pl.Schema(dict.fromkeys([*TRIAL_KEY, "setting"], pl.String))
-"""A strategy tried again with other stakes, seeds or test races is another chance to be lucky."""
+PLAN_KEY = (BLEND, gate.PLAN_POOL, gate.PLAN_NAME)
+MARKET_EXPONENTS = pl.lit([power / PUBLIC_EXPONENTS[0] for power in PUBLIC_EXPONENTS])
 BASES = ("headline", "optimistic", "market")
-"""The model at blurred odds; the model at final odds; the blurred odds' own probabilities in place of the model's."""
+"""The model at the gate; the model at final odds; the gate odds' own probabilities in place of the model's."""
 VERDICTS: dict[str, Any] = {
     **dict.fromkeys([*TRIAL_KEY, "rule", "choices"], pl.String),
     "threshold": pl.Float64,
     "classes": pl.List(pl.String),
     **{f"{basis}_{count}": pl.Int64 for basis in BASES for count in ("bets", "races")},
     **{f"{basis}_{end}": pl.Float64 for basis in BASES for end in ("return", "low", "high")},
-    **dict.fromkeys(["staked_hkd", "drawdown_hkd", "risk_of_ruin", "corrected_low"], pl.Float64),
+    **dict.fromkeys(["staked_hkd", "drawdown_hkd", "risk_of_ruin", "corrected_low", "expected_return"], pl.Float64),
     "tried": pl.Int64,
     **dict.fromkeys(["has_rebate", "is_tuned_on", "is_proven"], pl.Boolean),
 }
-"""`choices` lists each season's plan; `threshold` and `classes` are the plan for the races that come next."""
+"""`choices` lists each season's plan; `threshold` and `classes` are the plan for the races that come next. `tried`
+counts the tries of the fixed plan in its row, and those of all the other strategies in theirs."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +63,13 @@ class Backtest:
     races: int
     staking: Staking
     trials: pl.DataFrame
-    """A row of TRIALS for each verdict."""
+    """A row of STRATEGY_TRIALS for each verdict."""
+    plan_bets: pl.DataFrame | None
+    """The fixed plan's settled bets, with `profit_hkd`. None without `blend`."""
+    winners: pl.DataFrame
+    """`blend`'s winning tickets: see `winning_tickets`."""
+    tote: Tote
+    """Fitted on all the races, for those that come next."""
 
 
 @dataclass(frozen=True)
@@ -61,15 +81,24 @@ class Bettor:
     days: pl.DataFrame
     staking: Staking
 
-    def follow(self, plan: Plan) -> pl.DataFrame:
+    def bets(self, plan: BettingPlan) -> pl.DataFrame:
+        bets = sized_bets(wanted_bets(self.book, self.races, plan, self.staking), self.staking)
+        paid = bets.with_columns(pl.col("payout_hkd") * pl.col("stake_hkd") * pl.col("kept"))
+        return paid.with_columns(profit_hkd=PROFIT)
+
+    def totals(self, bets: pl.DataFrame) -> pl.DataFrame:
         """The totals of every meeting, with or without a bet."""
-        bets = placed_bets(wanted_bets(self.book, self.races, plan, self.staking), self.staking)
-        totals = (
-            bets.with_columns(pl.col("payout_hkd") * pl.col("stake_hkd") * pl.col("kept"))
-            .group_by("date")
-            .agg(bets=pl.len(), races=pl.n_unique("race_no"), stake=pl.sum("stake_hkd"), profit=PROFIT.sum())
+        totals = bets.group_by("date").agg(
+            bets=pl.len(),
+            races=pl.n_unique("race_no"),
+            stake=pl.sum("stake_hkd"),
+            profit=pl.sum("profit_hkd"),
+            expected=pl.sum("expected_hkd"),
         )
         return self.days.join(totals, on="date", how="left", maintain_order="left").fill_null(0)
+
+    def follow(self, plan: BettingPlan) -> pl.DataFrame:
+        return self.totals(self.bets(plan))
 
 
 def backtest(
@@ -81,45 +110,45 @@ def backtest(
     variant: str = "",
     is_real: bool = True,
 ) -> Backtest:
-    """Run every strategy on every model.
+    """Run the fixed plan on `blend`, and every strategy on every model.
 
-    `tried_before` holds the TRIALS of earlier attempts, which count too, and `variant` tells this attempt's models from
-    others of the same names. A test on real races proves nothing if it starts before `gate.TUNED_BEFORE`.
+    `tried_before` holds the STRATEGY_TRIALS of earlier attempts, which count too. `variant` names what the user chose
+    for this attempt, such as a test period or a seed; results that come in by themselves make no new try. A test on
+    real races proves nothing if it starts before `gate.TUNED_BEFORE`.
     """
     _require_known_classes(strategies, history)
-    runners = _with_odds(predictions, history)
+    is_whole = pl.all_horizontal(pl.col("win_odds", "early_odds", "early_probability").is_not_null())
+    runners = run_races(predictions, history).filter(is_whole.all().over("model", *RACE_KEY))
     days = runners.select("date", SEASON).unique().sort("date")
-    bettors = _bettors(runners, history, days, staking) if days.height else {}
+    totes = ToteHistory(runners, history)
+    bettors = _bettors(runners, history, totes, days, staking)
     # The votes of a model that sees the odds were cast at the final odds, which would leak into the headline.
     sighted = set(runners.filter((pl.col("early_probability") - pl.col("win_probability")).abs() > 1e-9)["model"])
-    trials = {
-        (model, strategy.plans()[0].pool, strategy.name): strategy
+    trials = ({PLAN_KEY: [FIXED_PLAN]} if BLEND in bettors else {}) | {
+        (model, strategy.plans()[0].pools[0], strategy.name): strategy.plans()
         for model in bettors
         for strategy in strategies
         if not (strategy.rule == "polling" and model in sighted)
     }
-    setting = f"{_period(days['date'], history)}, {variant}, {staking}"
-    tried_now = pl.DataFrame([(*key, setting) for key in trials], TRIALS, orient="row")
-    tried = (tried_now if tried_before is None else pl.concat([tried_before, tried_now])).n_unique()
+    settings = [(*key, f"{variant}, {staking}" + f", {FIXED_PLAN!r}" * (key == PLAN_KEY)) for key in trials]
+    tried_now = pl.DataFrame(settings, STRATEGY_TRIALS.schema, orient="row")
+    tried = (tried_now if tried_before is None else pl.concat([tried_before, tried_now])).unique()
     verdicts, profits = [], {}
-    for key, strategy in trials.items():
-        plans, results = _walk_forward(strategy, bettors[key[0]])
-        verdicts.append(dict(zip(TRIAL_KEY, key, strict=True)) | _describe(plans) | _judge(results, staking, tried))
+    for key, choices in trials.items():
+        plans, results = _walk_forward(choices, bettors[key[0]])
+        judged = _judge(results, staking, *gate.tries(tried, is_plan=key == PLAN_KEY))
+        verdicts.append(dict(zip(TRIAL_KEY, key, strict=True)) | _describe(plans) | judged)
         profits[key] = {basis: result["profit"].to_numpy() for basis, result in results.items()}
     is_tuned_on = is_real and (days["date"] < gate.TUNED_BEFORE).any()
     table = pl.DataFrame(verdicts, VERDICTS).fill_nan(None)
     table = table.with_columns(pl.col("is_proven") & (not is_tuned_on), is_tuned_on=is_tuned_on)
-    return Backtest(table, profits, days["date"], runners.n_unique(RACE_KEY), staking, tried_now)
+    plan_bets = bettors[BLEND]["headline"].bets(FIXED_PLAN) if BLEND in bettors else None
+    races = runners.n_unique(RACE_KEY)
+    return Backtest(table, profits, days["date"], races, staking, tried_now, plan_bets, totes.winners, totes.fitted())
 
 
 def estimate(verdict: dict[str, Any], basis: str) -> Estimate:
     return Estimate(*np.array([verdict[f"{basis}_{end}"] for end in ("return", "low", "high")], float).tolist())
-
-
-def _period(days: pl.Series, history: History) -> str:
-    """A period that runs to the latest result stays the same period as results come in."""
-    is_current = days.max() == history.runners.filter(HAS_RUN)["date"].max()
-    return f"from {days.min()!s} to {'date' if is_current else days.max()!s}"
 
 
 def _require_known_classes(strategies: Sequence[Strategy], history: History) -> None:
@@ -128,41 +157,50 @@ def _require_known_classes(strategies: Sequence[Strategy], history: History) -> 
         raise UserError(f"No race is of class {', '.join(sorted(unknown))}. There are: {', '.join(sorted(known))}.")
 
 
-def _with_odds(predictions: pl.DataFrame, history: History) -> pl.DataFrame:
-    """The predictions of the races in which every starter has a number and odds."""
-    starters = history.fields().filter(HAS_RUN).select(*RUNNER_KEY, "horse_no", "race_class", "win_odds")
-    runners = predictions.drop("horse_no", "race_class", "win_odds", strict=False).join(starters, on=RUNNER_KEY)
-    is_whole = pl.all_horizontal(pl.col("horse_no", "win_odds", "early_odds", "early_probability").is_not_null())
-    return runners.filter(is_whole.all().over("model", *RACE_KEY))
+def at_the_gate(runners: pl.DataFrame, boards: pl.DataFrame) -> pl.DataFrame:
+    """One model's rows at the odds last seen: the real ones in `boards`, or else the simulated `early_odds`.
+
+    A model with no `order_terms` cannot be priced again at other odds, so it keeps to the simulated ones.
+    """
+    drawn = runners.with_columns(win_probability="early_probability", current_odds="early_odds")
+    real = at_boards(runners.filter(pl.col("order_terms").is_not_null()), boards)
+    return pl.concat([real, drawn.join(real, on=RACE_KEY, how="anti")], how="diagonal_relaxed")
 
 
 def _bettors(
-    runners: pl.DataFrame, history: History, days: pl.DataFrame, staking: Staking
+    runners: pl.DataFrame, history: History, totes: ToteHistory, days: pl.DataFrame, staking: Staking
 ) -> dict[str, dict[str, Bettor]]:
-    exponents = market_exponents(history, before=days["date"][0])
     tested = history.where(pl.col("date").is_in(days["date"].implode()))
+    by_season = {season: totes.fitted(SEASON < season) for season in days["season"].unique()}
+    late = totes.boards.filter(pl.col("minutes_left") <= gate.LAST_MINUTES).sort("minutes_left")
+    boards = late.unique([*POOL_KEY, "combination"], keep="first")
 
-    def settled(rows: pl.DataFrame) -> Book:
-        book = open_book(rows, exponents)
+    def batches(rows: pl.DataFrame, is_final: bool) -> Iterator[PricedRaces]:
+        for season, tote in by_season.items():
+            yield from price_races(rows.filter(SEASON == season), tote, None if is_final else boards, is_final)
+
+    def settled(rows: pl.DataFrame, is_final: bool = False) -> Book:
+        book = open_book(batches(rows, is_final))
         paid = {pool: settle(rows.with_columns(stake_hkd=1), tested) for pool, rows in book.tickets.items()}
         return replace(book, tickets=paid)
 
-    at_the_gate = runners.with_columns(win_probability="early_probability", win_odds="early_odds")
-    public = at_the_gate.sort("model").unique(RUNNER_KEY, keep="first")
-    market = settled(public.with_columns(win_probability=MARKET_PROBABILITY, order_exponents=pl.lit(exponents)))
+    public = runners.sort("model").unique(RUNNER_KEY, keep="first").drop("order_terms")
+    public = public.with_columns(win_odds="early_odds", current_odds="early_odds", order_exponents=MARKET_EXPONENTS)
+    market = settled(public.with_columns(win_probability=MARKET_PROBABILITY), is_final=True)
     bettors = {}
     for model in runners["model"].unique().sort():
-        early, final = at_the_gate.filter(model=model), runners.filter(model=model)
-        books, races = (settled(early), settled(final), market), race_facts(early)
+        final = runners.filter(model=model)
+        early = at_the_gate(final, boards)
+        books, races = (settled(early), settled(final, is_final=True), market), race_facts(early)
         bettors[model] = {basis: Bettor(book, races, days, staking) for basis, book in zip(BASES, books, strict=True)}
     return bettors
 
 
 def _walk_forward(
-    strategy: Strategy, bettors: dict[str, Bettor]
-) -> tuple[dict[int | None, Plan], dict[str, pl.DataFrame]]:
+    choices: list[BettingPlan], bettors: dict[str, Bettor]
+) -> tuple[dict[int | None, BettingPlan], dict[str, pl.DataFrame]]:
     """Each season's plan (None is the season to come), and the meetings' totals under those plans on each basis."""
-    headline = {plan: bettors["headline"].follow(plan) for plan in strategy.plans()}
+    headline = {plan: bettors["headline"].follow(plan) for plan in choices}
     seasons = bettors["headline"].days["season"].unique().sort()
     plans = {season: _best(headline, pl.col("season") < season) for season in seasons}
     results = {}
@@ -172,36 +210,37 @@ def _walk_forward(
     return plans | {None: _best(headline, pl.lit(True))}, results
 
 
-def _best(totals: dict[Plan, pl.DataFrame], is_earlier: pl.Expr) -> Plan:
+def _best(totals: dict[BettingPlan, pl.DataFrame], is_earlier: pl.Expr) -> BettingPlan:
     """The plan with the best return in the earlier meetings, or the first if none has bet enough to tell."""
 
-    def earlier_return(plan: Plan) -> float:
+    def earlier_return(plan: BettingPlan) -> float:
         races, stake, profit = totals[plan].filter(is_earlier).select("races", "stake", "profit").sum().row(0)
         return profit / stake if races >= FEWEST_TO_CHOOSE else -np.inf
 
     return max(totals, key=earlier_return)
 
 
-def _describe(plans: dict[int | None, Plan]) -> dict[str, Any]:
+def _describe(plans: dict[int | None, BettingPlan]) -> dict[str, Any]:
     coming = plans[None]
     by_season = "; ".join(f"{season_label(season)}: {plan}" for season, plan in plans.items() if season is not None)
     choices = by_season if len(set(plans.values())) > 1 else str(coming)
     return {"rule": coming.rule, "choices": choices, "threshold": coming.threshold, "classes": list(coming.classes)}
 
 
-def _judge(results: dict[str, pl.DataFrame], staking: Staking, tried: int) -> dict[str, Any]:
+def _judge(results: dict[str, pl.DataFrame], staking: Staking, tried: int, divisor: int) -> dict[str, Any]:
     verdict: dict[str, Any] = {}
     for basis, result in results.items():
         value, low, high = bootstrap(result["profit"], result["stake"])
         figures = {"bets": result["bets"].sum(), "races": result["races"].sum(), "return": value, "low": low}
         verdict |= {f"{basis}_{name}": figure for name, figure in (figures | {"high": high}).items()}
     profit, stake = (results["headline"][name].to_numpy() for name in ("profit", "stake"))
-    low = gate.corrected_low(profit, stake, tried)
+    low = gate.corrected_low(profit, stake, divisor)
     return verdict | {
         "staked_hkd": float(stake.sum()),
         "drawdown_hkd": gate.drawdown(profit),
         "risk_of_ruin": gate.risk_of_ruin(profit, staking.bankroll_hkd),
         "corrected_low": low,
+        "expected_return": results["headline"]["expected"].sum() / stake.sum() if stake.any() else None,
         "tried": tried,
         "has_rebate": staking.has_rebate,
         "is_proven": gate.is_proven(estimate(verdict, "headline"), low, verdict["headline_races"]),

@@ -16,7 +16,11 @@ FEWEST_RACES = 300
 FALSE_ALARM = 0.025
 """The most chance there may be that any strategy passes when none has an edge: one tail of a 95% interval."""
 LATE_MONEY = 0.03
-"""The return by which blurred odds flatter a strategy, because real late money backs the horses that a model likes."""
+"""The return that must be left over, because today's late money may take more of an edge than that of 2008-10 did."""
+LAST_MINUTES = 10
+"""A strategy is tested on the odds at the gate, so its proof holds only for odds seen this close to the post time."""
+PLAN_POOL, PLAN_NAME = "ALL", "the plan"
+"""The `pool` and `strategy` of the fixed plan's verdict."""
 TUNED_BEFORE = date(2021, 8, 1)
 """The models' features and settings were chosen on real races before this day, which therefore flatter them."""
 RUIN_PATHS = 1000
@@ -34,6 +38,16 @@ def corrected_low(profit: np.ndarray, stake: np.ndarray, tried: int) -> float:
     value = profit.sum() / stake.sum()
     error = np.sqrt(np.sum((profit - value * stake) ** 2) * meetings / (meetings - 1)) / stake.sum()
     return max(float(value + stdtrit(meetings - 1, FALSE_ALARM / tried) * error), -1.0)
+
+
+def tries(trials: pl.DataFrame, is_plan: bool) -> tuple[int, int]:
+    """Among the distinct `trials`, the number of the fixed plan's or of the others', and their Bonferroni divisor.
+
+    Half of FALSE_ALARM goes to the tries of the plan and half to all the others, so it bounds the chance that any passes.
+    """
+    of_plan = trials["pool"] == PLAN_POOL
+    count = int((of_plan == is_plan).sum())
+    return count, count * of_plan.n_unique()
 
 
 def is_proven(headline: Estimate, low: float, races: int) -> bool:
@@ -54,28 +68,40 @@ def risk_of_ruin(profit: np.ndarray, bankroll: float) -> float:
 
 def in_words(verdict: Mapping[str, Any]) -> str:
     """A backtest's verdict on one strategy that has an interval."""
-    return (
-        "{pool} {strategy} on `{model}`: {headline_return:+.1%} (95% interval {headline_low:+.1%} to "
-        "{headline_high:+.1%}) on {headline_bets:,} bets, with a low end of {corrected_low:+.1%} once corrected"
-    ).format(**verdict)
+    name = "the fixed plan" if verdict["pool"] == PLAN_POOL else "{pool} {strategy} on `{model}`".format(**verdict)
+    return f"{name}, which returned {_outcome(verdict)}"
 
 
-def nearest_to_proof(verdicts: pl.DataFrame) -> dict[str, Any] | None:
-    """A proven verdict, or else the one with the highest corrected low end, those with enough races first."""
-    order = ["is_proven", pl.col("headline_races") >= FEWEST_RACES, "corrected_low"]
-    ranked = verdicts.drop_nulls(["corrected_low", "headline_low"]).sort(order, descending=True, maintain_order=True)
-    return ranked.row(0, named=True) if ranked.height else None
+def _outcome(verdict: Mapping[str, Any]) -> str:
+    ends = "too few for an interval"
+    if verdict["headline_low"] is not None:
+        ends = "95% interval {headline_low:+.1%} to {headline_high:+.1%}".format(**verdict)
+    return "{headline_return:+.1%} on {headline_bets:,} bets ({ends})".format(**verdict, ends=ends)
+
+
+def shortfall(verdict: Mapping[str, Any]) -> str:
+    """The first condition of proof that a strategy fails, as a sentence."""
+    if verdict["is_tuned_on"]:
+        return f"The test includes races before {TUNED_BEFORE}, on which the models were tuned, so it cannot prove one."
+    if verdict["headline_races"] < FEWEST_RACES:
+        return f"It bet in {verdict['headline_races']:,} races, and proof needs {FEWEST_RACES}."
+    if verdict["headline_return"] <= 0:
+        return "It lost money."
+    return f"That could be luck: proof needs the low end, corrected for the number of tries, above {LATE_MONEY:+.0%}."
 
 
 def summary(verdicts: pl.DataFrame) -> str:
-    """The backtest's outcome in two sentences."""
+    """The backtest's outcome in a few sentences, the fixed plan first."""
     if verdicts.is_empty():
         return "No edge is proven: no predicted race has odds for every starter, so no strategy could be tried."
-    proven, tried, best = verdicts["is_proven"].sum(), verdicts["tried"][0], nearest_to_proof(verdicts)
-    outcome = f"An edge is proven for {proven} of the" if proven else "No edge is proven by any of the"
-    example = f" {'Surest' if proven else 'Nearest'} is {in_words(best)}." if best else ""
-    if verdicts["is_tuned_on"].any():
-        example += (
-            f" The test includes races before {TUNED_BEFORE}, on which the models were tuned, so cannot prove one."
-        )
-    return f"{outcome} {tried} strategies tried.{example}"
+    proven = verdicts.filter("is_proven").sort(pl.col("pool") == PLAN_POOL, "corrected_low", descending=True)
+    if proven.height:
+        more = f" So is one for {proven.height - 1} more of the strategies tried." * (proven.height > 1)
+        return f"An edge is proven for {in_words(proven.row(0, named=True))}.{more}"
+    plans, others = verdicts.filter(pool=PLAN_POOL).to_dicts(), verdicts.filter(pl.col("pool") != PLAN_POOL)
+    if not plans:
+        tuned = f" {shortfall(others.row(0, named=True))}" * others["is_tuned_on"].any()
+        return f"No edge is proven by any of the {others['tried'][0]} strategies tried.{tuned}"
+    if not plans[0]["headline_bets"]:
+        return "No edge is proven. The fixed plan found no ticket worth a bet in the backtest."
+    return f"No edge is proven. In the backtest the fixed plan returned {_outcome(plans[0])}. {shortfall(plans[0])}"

@@ -1,29 +1,87 @@
-"""From win probabilities to every finishing place.
+"""The model of the finishing order: from each runner's scores to the chance of every order.
 
-Harville (1973) fills each place from the horses still left, in proportion to their win probabilities. That overrates
-favourites for the minor places, so here place k is filled in proportion to p ** exponents[k], as in Benter (1994).
-The first exponent is 1, and the last serves every later place: `[1.0]` is plain Harville.
+Places are filled one at a time from the horses still left, as in Harville (1973). A horse's claim on place k is
+exp(its score for k + its affinity with each horse already home). The affinity of two horses is the dot product of their
+traits, so that horses of like running style or draw tend to finish together. After the fourth place, the claim is the
+win probability to the power exponents[k], as in Benter (1994); the last exponent serves every later place.
+
+Each score and trait is a quadratic in the runner's own log share of the win pool, centred on its race. Its three
+coefficients are in the column `order_terms`, so a race can be priced at any odds without running a network again.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from numba import njit
 
 from horse_pipeline.betting.scores import SMALLEST_PROBABILITY
 from horse_pipeline.warehouse.schema import RACE_KEY
 
 HARVILLE = (1.0,)
-LARGEST_EXACT_FIELD = 20
-"""Hong Kong's fields stop at 14. The exact sum doubles in cost with each runner, so beyond this it is sampled."""
-SAMPLED_ORDERS = 100_000
+DEEPEST = 4
+"""No pool looks beyond the fourth place."""
 EXPONENT_PRIOR_SD = 0.2
 """How far a place's exponent is expected to lie from the one before. It matters only when races are few."""
+FIELD_FOR_THREE_PLACES = 7
 
 
-def places_paid(starters: int) -> int:
-    return 3 if starters >= 7 else 2
+class Order(NamedTuple):
+    """The finishing-order model of some races with the same number of runners."""
+
+    scores: np.ndarray  # (races, runners, DEEPEST)
+    traits: np.ndarray  # (races, runners, traits)
+
+    @classmethod
+    def at(cls, terms: np.ndarray, market: np.ndarray) -> Self:
+        """From `terms` (races, runners, DEEPEST + traits, 3) and the centred log shares (races, runners)."""
+        values = quadratic(terms, market[..., None])
+        return cls(values[..., :DEEPEST], values[..., DEEPEST:])
+
+    def race(self, index: int) -> Self:
+        return type(self)(self.scores[index, None].copy(), self.traits[index, None].copy())
+
+    def claims(self) -> tuple[np.ndarray, np.ndarray]:
+        """exp(scores), and exp(affinity) for each pair of runners, which is 0 for a horse with itself."""
+        claims = np.exp(self.scores - self.scores.max(axis=1, keepdims=True)).clip(SMALLEST_PROBABILITY)
+        return claims, np.exp(self.traits @ self.traits.swapaxes(1, 2)) * (1 - np.eye(self.scores.shape[1]))
+
+
+def quadratic(terms: np.ndarray, market: np.ndarray) -> np.ndarray:
+    return terms[..., 0] + market * (terms[..., 1] + market * terms[..., 2])
+
+
+def centred_log(shares: np.ndarray) -> np.ndarray:
+    logs = np.log(shares.clip(SMALLEST_PROBABILITY))
+    return logs - logs.mean(axis=-1, keepdims=True)
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return weights / weights.sum(axis=-1, keepdims=True)
+
+
+def places_paid(declared: int) -> int:
+    """The Club counts the horses declared as betting opened, so a late withdrawal does not cost a place."""
+    return 3 if declared >= FIELD_FOR_THREE_PLACES else 2
+
+
+def power_terms(win: np.ndarray, exponents: Sequence[float]) -> np.ndarray:
+    """The terms of a model that ignores the odds, and whose minor places are powers of its win probabilities."""
+    scores = np.log(win.clip(SMALLEST_PROBABILITY))[..., None] * _powers(exponents, DEEPEST)
+    return scores[..., None] * np.array([1.0, 0, 0])
+
+
+def terms_column(terms: np.ndarray) -> pl.Series:
+    """`order_terms`, from (runners, DEEPEST + traits, 3)."""
+    return pl.Series("order_terms", terms.reshape(len(terms), -1).astype(np.float32)).arr.to_list()
+
+
+def terms_of(runners: pl.DataFrame) -> np.ndarray:
+    """(runners, DEEPEST + traits, 3) for one model's rows. Without `order_terms`, `order_exponents` serve."""
+    if "order_terms" in runners and not runners["order_terms"].has_nulls():
+        return runners["order_terms"].explode().to_numpy().astype(float).reshape(runners.height, -1, 3)
+    return power_terms(runners["win_probability"].to_numpy(), runners["order_exponents"][0].to_list())
 
 
 def fit_exponents(runners: pl.DataFrame) -> list[float]:
@@ -51,66 +109,28 @@ def _fit_place(race: np.ndarray, strength: np.ndarray, is_taken: np.ndarray, pri
     return round(exponent, 4)
 
 
-def place_weights(win: np.ndarray, exponents: Sequence[float], places: int) -> np.ndarray:
-    """Each horse's claim on each of the first places: (places, runners)."""
-    powers = np.asarray(exponents, dtype=float)[np.minimum(np.arange(places), len(exponents) - 1)]
-    return np.asarray(win, dtype=float).clip(SMALLEST_PROBABILITY) ** powers[:, None]
+def with_positions(runners: pl.DataFrame, exponents: Sequence[float], order: np.ndarray | None = None) -> pl.DataFrame:
+    """The rows, in their order, with `position_probabilities` (first, second, ...) and `place_probability`.
 
+    `order` holds each row's scores and then its traits. Without it, every place follows the exponents.
+    """
+    from horse_pipeline.betting.positions import position_matrix  # numba is slow to import
 
-def position_matrix(win: np.ndarray, exponents: Sequence[float]) -> np.ndarray:
-    """The probability that each runner (row) finishes in each place (column)."""
-    weights = place_weights(win, exponents, len(win))
-    return _sum_over_subsets(weights) if len(win) <= LARGEST_EXACT_FIELD else _average_over_orders(weights)
-
-
-def with_positions(runners: pl.DataFrame, exponents: Sequence[float]) -> pl.DataFrame:
-    """The rows, in their order, with `position_probabilities` (first, second, ...) and `place_probability`."""
     races = runners.select(RACE_KEY).with_row_index("row").group_by(RACE_KEY).agg("row")["row"].to_list()
-    win = runners["win_probability"].to_numpy()
+    win = runners["win_probability"].to_numpy().astype(float)
+    order = power_terms(win, exponents)[..., 0] if order is None else order
     positions = np.zeros((len(win), max(map(len, races), default=1)))
     placed = np.zeros(len(win))
     for rows in races:
-        positions[rows, : len(rows)] = position_matrix(win[rows], exponents)
+        claims, affinity = Order(order[None, rows, :DEEPEST], order[None, rows, DEEPEST:]).claims()
+        weights = win[rows].clip(SMALLEST_PROBABILITY) ** _powers(exponents, len(rows))[:, None]
+        weights[1:DEEPEST] = claims[0].T[1 : len(rows)]
+        positions[rows, : len(rows)] = position_matrix(weights, affinity[0], DEEPEST)
         placed[rows] = positions[rows, : places_paid(len(rows))].sum(axis=1)
     return runners.with_columns(
         position_probabilities=pl.Series(positions).arr.to_list(), place_probability=pl.Series(placed.clip(max=1))
     ).with_columns(pl.col("position_probabilities").list.head(pl.len().over(RACE_KEY)))
 
 
-@njit(cache=True)
-def _sum_over_subsets(weights: np.ndarray) -> np.ndarray:
-    """Who fills the next place depends on which horses are home, not on their order: 2**n states in place of n!."""
-    n = len(weights)
-    positions = np.zeros((n, n))
-    reached = np.zeros(1 << n)
-    reached[0] = 1.0
-    left = np.empty(n, np.int64)
-    for home in range((1 << n) - 1):
-        count = 0
-        for horse in range(n):
-            left[count] = horse
-            count += 1 - (home >> horse & 1)
-        place = n - count
-        total = 0.0
-        for i in range(count):
-            total += weights[place, left[i]]
-        scale = reached[home] / total
-        for i in range(count):
-            step = scale * weights[place, left[i]]
-            positions[left[i], place] += step
-            reached[home | 1 << left[i]] += step
-    return positions
-
-
-def _average_over_orders(weights: np.ndarray) -> np.ndarray:
-    """Average each place's chances along sampled orders. First place stays exact; the rest are good to about 0.002."""
-    random = np.random.default_rng(0)
-    n = len(weights)
-    positions = np.zeros((n, n))
-    is_left = np.ones((SAMPLED_ORDERS, n), bool)
-    for place in range(n):
-        chances = is_left * weights[place]
-        chances /= chances.sum(axis=1, keepdims=True)
-        positions[:, place] = chances.mean(axis=0)
-        is_left[np.arange(SAMPLED_ORDERS), (chances / random.exponential(size=chances.shape)).argmax(axis=1)] = False
-    return positions
+def _powers(exponents: Sequence[float], places: int) -> np.ndarray:
+    return np.asarray(exponents, dtype=float)[np.minimum(np.arange(places), len(exponents) - 1)]

@@ -3,14 +3,15 @@
 Runners are numbered from 0 here, and arrays hold a batch of races with the same number of runners.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import combinations, permutations
+from math import comb
+from typing import Self
 
 import numpy as np
 
-from horse_pipeline.betting.ordering import place_weights, places_paid
+from horse_pipeline.betting.ordering import Order
 from horse_pipeline.errors import UserError
 
 
@@ -21,32 +22,55 @@ class Pool:
     """Horses on a ticket."""
     takeout: float
     fewest_starters: int
+    small_hkd: float
+    """An assumed size, on the small side, by which Kelly allows for a bet's own effect on its price."""
     is_ordered: bool = False
     pays_places: bool = False
     """The picks need only be among the placed horses, so several tickets win at once."""
     rebate: float = 0.0
     """Given back on a large losing ticket."""
 
-    def depth(self, starters: int) -> int:
-        """How many places decide the pool."""
-        return places_paid(starters) if self.pays_places else self.picks
+    def in_season(self, season: int) -> Self:
+        """The pool with that season's takeout and rebate, where they differ from today's."""
+        for name, first, last, term, value in EARLIER_TERMS:
+            if name == self.name and first <= season <= last:
+                return replace(self, **{term: value})  # type: ignore[arg-type]
+        return self
+
+    def is_offered(self, starters: int, places: int) -> bool:
+        return starters >= self.fewest_starters and (not self.pays_places or places > self.picks)
+
+    def depth(self, places: int) -> int:
+        """How many places decide the pool, in a race that pays `places`."""
+        return places if self.pays_places else self.picks
+
+    def share(self, places: int) -> float:
+        """The part of the pool that goes to each winning combination."""
+        return (1 - self.takeout) / comb(self.depth(places), self.picks)
 
 
 POOLS = {
     pool.name: pool
     for pool in (
-        Pool("WIN", 1, 0.175, 2, rebate=0.10),
-        Pool("PLACE", 1, 0.175, 4, pays_places=True, rebate=0.10),
-        Pool("QUINELLA", 2, 0.175, 4, rebate=0.12),
-        Pool("QUINELLA PLACE", 2, 0.175, 7, pays_places=True, rebate=0.12),
-        Pool("FORECAST", 2, 0.195, 4, is_ordered=True),
-        Pool("TRIO", 3, 0.23, 5),
-        Pool("TIERCE", 3, 0.25, 4, is_ordered=True),
-        Pool("FIRST 4", 4, 0.25, 6),
-        Pool("QUARTET", 4, 0.25, 6, is_ordered=True),
+        Pool("WIN", 1, 0.175, 2, 10e6, rebate=0.10),
+        Pool("PLACE", 1, 0.175, 4, 8e6, pays_places=True, rebate=0.10),
+        Pool("QUINELLA", 2, 0.175, 4, 10e6, rebate=0.12),
+        Pool("QUINELLA PLACE", 2, 0.175, 4, 8e6, pays_places=True, rebate=0.12),
+        Pool("FORECAST", 2, 0.195, 4, 0.5e6, is_ordered=True),
+        Pool("TRIO", 3, 0.23, 5, 1.5e6),
+        Pool("TIERCE", 3, 0.25, 4, 1.5e6, is_ordered=True),
+        Pool("FIRST 4", 4, 0.25, 6, 1e6),
+        Pool("QUARTET", 4, 0.25, 6, 1e6, is_ordered=True),
     )
 }
-DEEPEST = 4
+EARLIER_TERMS = (
+    # The pool, the first and last season, and what was different.
+    ("QUINELLA", 0, 2019, "rebate", 0.10),
+    ("QUINELLA PLACE", 0, 2019, "rebate", 0.10),
+    ("TRIO", 0, 2019, "takeout", 0.25),
+    ("TRIO", 2020, 2022, "takeout", 0.195),
+    ("TIERCE", 2022, 2022, "takeout", 0.22),
+)
 
 
 def pool_named(name: str) -> Pool:
@@ -58,57 +82,80 @@ def pool_named(name: str) -> Pool:
 
 
 class Finishes:
-    """The chance of every order of the first four, for a batch of races: `win` is (races, runners)."""
+    """The chance of every order of the first places, for a batch of races that pay `places`."""
 
-    def __init__(self, win: np.ndarray, exponents: Sequence[float]) -> None:
-        races, self.starters = win.shape
-        # Races come last, so that picking out orders copies whole rows.
-        weights = place_weights(win.ravel(), exponents, DEEPEST).reshape(DEEPEST, races, -1).transpose(0, 2, 1).copy()
-        self._orders = [np.ones((1, races))]
-        for place in range(min(DEEPEST, self.starters)):
-            claims = weights[place][_orders(self.starters, place + 1)[:, -1]].reshape(-1, self.starters - place, races)
-            claims *= (self._orders[-1] / claims.sum(axis=1))[:, None]
-            self._orders.append(claims.reshape(-1, races))
+    def __init__(self, order: Order, places: int) -> None:
+        races, self.starters, _ = order.scores.shape
+        self.places = places
+        self._claims, self._affinity = order.claims()
+        self._orders = [np.ones((races, 1))]  # by depth: (races, starters ** depth), 0 where a horse is repeated
+        self._pull = np.ones((races, 1, self.starters))  # on each horse, of those home in each of the last orders
 
     def chances(self, pool: Pool) -> np.ndarray:
         """The chance of each of `tickets(pool, starters)`: (races, tickets)."""
-        return self._among(pool.picks, pool.depth(self.starters), pool.is_ordered)
+        depth = pool.depth(self.places)
+        cells = _cells(self.starters, pool.picks, depth, pool.is_ordered)
+        return self._to_depth(depth).take(cells, axis=1).sum(axis=1)
 
-    def placings(self) -> np.ndarray:
-        """The chance of each set of placed horses, as the columns of `wins_by_placing`: (races, sets)."""
-        paid = min(places_paid(self.starters), self.starters)
-        return self._among(paid, paid, is_ordered=False)
+    def outcomes(self, bets: list[tuple[Pool, int]]) -> tuple[np.ndarray, np.ndarray]:
+        """The ways in which some tickets of the first race can win together, each given by its pool and its row in
+        `tickets`: whether each wins (tickets, outcomes), and each outcome's chance."""
+        depth = max(pool.depth(self.places) for pool, _ in bets)
+        chances = self._to_depth(depth)[0]
+        wins = np.zeros((len(bets), len(chances)), bool)
+        for row, (pool, ticket) in zip(wins, bets, strict=True):
+            own = pool.depth(self.places)
+            row.reshape(self.starters**own, -1)[_cells(self.starters, pool.picks, own, pool.is_ordered)[:, ticket]] = 1
+        paying = np.flatnonzero(wins.any(axis=0) & (chances > 0))
+        patterns = np.ascontiguousarray(np.packbits(wins[:, paying], axis=0).T)
+        _, first, pattern = np.unique(patterns.view(f"V{patterns.shape[1]}").ravel(), True, True)
+        merged = np.bincount(pattern, chances[paying])
+        nothing = np.zeros((len(bets), 1), bool)
+        return np.hstack([wins[:, paying[first]], nothing]), np.append(merged, max(1 - merged.sum(), 0))
 
-    def _among(self, picks: int, depth: int, is_ordered: bool) -> np.ndarray:
-        orders = self._orders[depth]
-        return (orders if is_ordered else orders[_orders_containing(self.starters, picks, depth)].sum(axis=1)).T
+    def _to_depth(self, depth: int) -> np.ndarray:
+        races = len(self._claims)
+        for place in range(len(self._orders) - 1, depth):
+            if place:
+                self._pull = (self._pull[:, :, None] * self._affinity[:, None]).reshape(races, -1, self.starters)
+            claims = self._claims[:, :, place, None]
+            scaled = self._pull * (self._orders[-1][..., None] / (self._pull @ claims))
+            self._orders.append((scaled * claims.swapaxes(1, 2)).reshape(races, -1))
+        return self._orders[depth]
 
 
 def tickets(pool: Pool, starters: int) -> np.ndarray:
     """The runners on every possible ticket: (tickets, picks)."""
-    return _orders(starters, pool.picks) if pool.is_ordered else _sets(starters, pool.picks)
+    return _selections(starters, pool.picks, pool.is_ordered)
+
+
+def ticket_rows(pool: Pool, starters: int, runners: np.ndarray) -> np.ndarray:
+    """The rows in `tickets` of some tickets, given as (tickets, picks)."""
+    runners = runners if pool.is_ordered else np.sort(runners, axis=1)
+    return np.searchsorted(_codes(starters, pool.picks, pool.is_ordered), _code(runners, starters))
+
+
+def _code(runners: np.ndarray, starters: int) -> np.ndarray:
+    """The runners of the last axis, read as the digits of one number."""
+    return runners @ starters ** np.arange(runners.shape[-1])[::-1]
 
 
 @cache
-def wins_by_placing(pool: Pool, starters: int) -> np.ndarray:
-    """For Place and Quinella Place, whether each ticket wins under each set of placed horses: (tickets, sets)."""
-    picked, placed = tickets(pool, starters), _sets(starters, places_paid(starters))
-    return (picked[:, None, :, None] == placed[None, :, None, :]).any(axis=3).all(axis=2)
+def _selections(starters: int, size: int, is_ordered: bool) -> np.ndarray:
+    return np.array(list((permutations if is_ordered else combinations)(range(starters), size)))
 
 
 @cache
-def _orders(starters: int, depth: int) -> np.ndarray:
-    return np.array(list(permutations(range(starters), depth)))
+def _codes(starters: int, size: int, is_ordered: bool) -> np.ndarray:
+    return _code(_selections(starters, size, is_ordered), starters)
 
 
 @cache
-def _sets(starters: int, size: int) -> np.ndarray:
-    return np.array(list(combinations(range(starters), size)))
-
-
-@cache
-def _orders_containing(starters: int, picks: int, depth: int) -> np.ndarray:
-    """For each of `_sets(starters, picks)`, the rows of `_orders(starters, depth)` that hold all of it."""
-    subsets = np.sort(_orders(starters, depth)[:, _sets(depth, picks)], axis=2)
-    by_set = np.argsort((subsets @ starters ** np.arange(picks)[::-1]).ravel(), kind="stable")
-    return (by_set // subsets.shape[1]).reshape(len(_sets(starters, picks)), -1)
+def _cells(starters: int, picks: int, depth: int, is_ordered: bool) -> np.ndarray:
+    """The codes of the orders of `depth` horses under which each ticket wins: (orders, tickets)."""
+    codes = _codes(starters, depth, True)
+    if is_ordered:
+        return codes[None]
+    subsets = np.sort(_selections(starters, depth, True)[:, _selections(depth, picks, False)], axis=2)
+    by_ticket = np.argsort(_code(subsets, starters).ravel(), kind="stable") // subsets.shape[1]
+    return codes[by_ticket].reshape(comb(starters, picks), -1).T.copy()

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from horse_pipeline.betting.ordering import FIELD_FOR_THREE_PLACES
 from horse_pipeline.betting.pools import POOLS
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY
@@ -18,10 +19,19 @@ def settle(bets: pl.DataFrame, history: History) -> pl.DataFrame:
     """The bets (date, race_no, pool, combination, stake_hkd), in their order, with `payout_hkd`, stake included.
 
     A bet that names a horse which did not start is refunded. Bets in a pool with no dividend on record are left out:
-    their outcome is unknown, and calling them lost would be wrong.
+    their outcome is unknown, and calling them lost would be wrong. So are those in a Place or Quinella Place pool with
+    only some of its dividends, winners too: settling only those would flatter a return.
     """
-    dividends = history.dividends.drop_nulls("dividend_hkd").rename({"combination": "_paid"})
-    starters = history.runners.filter(HAS_RUN).group_by(RACE_KEY).agg(_starters="horse_no")
+    starters = history.runners.filter(HAS_RUN).group_by(RACE_KEY).agg(_starters="horse_no", _home=pl.count("place"))
+    is_large = pl.col("_starters").list.len() >= FIELD_FOR_THREE_PLACES
+    places = pl.min_horizontal(is_large.fill_null(False) + 2, "_home")
+    winners = pl.when(pool="PLACE").then(places).when(pool="QUINELLA PLACE").then(3).otherwise(1)
+    dividends = (
+        history.dividends.drop_nulls("dividend_hkd")
+        .join(starters, on=RACE_KEY, how="left")
+        .filter(pl.len().over(POOL_KEY) >= winners)
+        .select(*POOL_KEY, "dividend_hkd", _paid="combination")
+    )
     numbers = pl.col("combination").str.extract_all(r"\d+").cast(pl.List(pl.Int32))
     as_paid = pl.when(pl.col("pool").is_in(ORDERED_POOLS)).then("_numbers").otherwise(pl.col("_numbers").list.sort())
     is_refunded = pl.col("_numbers").list.set_difference("_starters").list.len() > 0

@@ -1,20 +1,18 @@
 """How much to bet: Kelly or flat, in whole units, within the caps for a race and a day."""
 
-from math import inf, isfinite
+from math import isfinite
 from typing import Self
 
 import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field, model_validator
 
-from horse_pipeline.betting.kelly import growth_optimal_stakes
-from horse_pipeline.betting.pools import POOLS, Pool
+from horse_pipeline.betting.pricing import MIN_EDGE as MIN_EDGE
 from horse_pipeline.betting.settlement import UNIT_HKD
 from horse_pipeline.errors import UserError
 from horse_pipeline.warehouse.schema import RACE_KEY
 
 REBATE_FROM_HKD = 10_000
-MIN_EDGE = 0.05
 RACE_CAP_SHARE, DAY_CAP_SHARE = 0.02, 0.10
 
 
@@ -52,27 +50,31 @@ class Staking(BaseModel, frozen=True):
     def day_limit_hkd(self) -> float:
         return min(self.day_cap_hkd or DAY_CAP_SHARE * self.bankroll_hkd, self.bankroll_hkd)
 
-    def rebate(self, pool: Pool) -> float:
-        return pool.rebate if self.has_rebate else 0.0
 
+def kelly_stakes(wins: np.ndarray, chances: np.ndarray, terms: np.ndarray, staking: Staking) -> np.ndarray:
+    """Fractional Kelly stakes to add to those already placed on one race, before rounding and within the race's cap.
 
-def kelly_stakes(
-    pool: Pool, wins: np.ndarray, chances: np.ndarray, prices: np.ndarray, staking: Staking, winners: int = 1
-) -> np.ndarray:
-    """Fractional Kelly stakes for tickets of one race, before rounding. `winners` is how many tickets the pool pays."""
-    bankroll, share = staking.bankroll_hkd * staking.kelly_fraction, (1 - pool.takeout) / winners
-    rebates = np.full(len(prices), staking.rebate(pool))
+    The arrays are those of `growth_optimal_stakes`, where the least stake is the one already placed.
+    """
+    from horse_pipeline.betting.kelly import growth_optimal_stakes  # numba is slow to import
+
+    bankroll, terms = staking.bankroll_hkd * staking.kelly_fraction, terms.copy()
+    rebates, placed = terms[1], terms[4]
+    room = staking.race_limit_hkd - placed.sum()
+    if min(room, bankroll - placed.sum()) <= 0:
+        return np.zeros(len(placed))
     while True:
-        stakes = growth_optimal_stakes(wins, chances, prices, rebates, bankroll, staking.pool_hkd or inf, share)
-        stakes *= min(1, staking.race_limit_hkd / max(stakes.sum(), 1))
+        stakes = growth_optimal_stakes(wins, chances, terms, bankroll) - placed
+        stakes *= min(1, room / max(stakes.sum(), 1))
         is_too_small = (rebates > 0) & (stakes < REBATE_FROM_HKD)
         if not is_too_small.any():
             return stakes
         rebates[is_too_small] = 0
 
 
-def within_caps(bets: pl.DataFrame, staking: Staking, spent_hkd: float = 0) -> pl.DataFrame:
-    """The bets cut to whole units and to the caps, less those left with nothing.
+def within_caps(bets: pl.DataFrame, staking: Staking, spent_hkd: float = 0, placed_hkd: float = 0) -> pl.DataFrame:
+    """The bets cut to whole units and to the caps, less those left with nothing. `placed_hkd` is already on the race,
+    and `spent_hkd` on the day's other races.
 
     A race's bets shrink in proportion, and the earlier rows get the odd units. The day's allowance goes in race order,
     as it would at the course, so that no stake depends on the odds of a later race.
@@ -84,28 +86,25 @@ def within_caps(bets: pl.DataFrame, staking: Staking, spent_hkd: float = 0) -> p
     race = bets.select(pl.struct(RACE_KEY).rle_id()).to_series().to_numpy()
     first_rows = np.flatnonzero(np.diff(race, prepend=-1))
     wanted = np.bincount(race, units)
-    allowed = np.minimum(wanted, staking.race_limit_hkd // UNIT_HKD)
+    allowed = np.minimum(wanted, max(staking.race_limit_hkd - placed_hkd, 0) // UNIT_HKD)
+    units_left = (staking.day_limit_hkd - spent_hkd - placed_hkd) // UNIT_HKD
     earlier_today = _running_total(allowed, bets["date"].gather(first_rows).rle_id().to_numpy()) - allowed
-    allowed = np.minimum(allowed, ((staking.day_limit_hkd - spent_hkd) // UNIT_HKD - earlier_today).clip(0))
+    allowed = np.minimum(allowed, (units_left - earlier_today).clip(0))
     after = _running_total(units, race)
     given = np.ceil(after * allowed[race] / wanted[race]) - np.ceil((after - units) * allowed[race] / wanted[race])
     return bets.with_columns(stake_hkd=pl.Series(given * UNIT_HKD).cast(pl.Int64)).filter(pl.col("stake_hkd") > 0)
 
 
-def with_terms(bets: pl.DataFrame, staking: Staking) -> pl.DataFrame:
+def with_terms(bets: pl.DataFrame) -> pl.DataFrame:
     """Sized bets with what follows from their size.
 
     `kept` is the share of the dividend that is left once the bets have joined the pool, `rebate_hkd` what comes back
     on a loss, and `expected_hkd` the expected profit.
     """
     stake, chance = pl.col("stake_hkd"), pl.col("probability")
-    takeout = pl.col("pool").replace_strict({name: pool.takeout for name, pool in POOLS.items()})
-    rebate = pl.col("pool").replace_strict({name: staking.rebate(pool) for name, pool in POOLS.items()})
-    kept = pl.lit(1.0)
-    if staking.pool_hkd:
-        backed = staking.pool_hkd * (1 - takeout) / pl.col("winners") / pl.col("price")
-        kept = (1 + stake.sum().over(*RACE_KEY, "pool") / staking.pool_hkd) / (1 + stake / backed)
-    return bets.with_columns(kept=kept, rebate_hkd=rebate * stake * (stake >= REBATE_FROM_HKD)).with_columns(
+    backed = pl.col("pool_hkd") * pl.col("pool_share") / pl.col("price")
+    kept = (1 + stake.sum().over(*RACE_KEY, "pool") / pl.col("pool_hkd")) / (1 + stake / backed)
+    return bets.with_columns(kept=kept, rebate_hkd=pl.col("rebate") * stake * (stake >= REBATE_FROM_HKD)).with_columns(
         expected_hkd=stake * (chance * pl.col("price") * pl.col("kept") - 1) + (1 - chance) * pl.col("rebate_hkd")
     )
 

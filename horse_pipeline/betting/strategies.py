@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from math import inf
 from typing import Literal, Self
 
 import numpy as np
@@ -9,8 +10,7 @@ import polars as pl
 from pydantic import BaseModel, Field, model_validator
 
 from horse_pipeline.betting.book import Book
-from horse_pipeline.betting.kelly import exclusive_outcomes
-from horse_pipeline.betting.pools import POOLS, Pool, pool_named, wins_by_placing
+from horse_pipeline.betting.pools import POOLS, pool_named
 from horse_pipeline.betting.scores import top_picks
 from horse_pipeline.betting.staking import MIN_EDGE, Staking, kelly_stakes, with_terms, within_caps
 from horse_pipeline.errors import UserError
@@ -30,19 +30,25 @@ HANDICAP_CLASSES = [f"Class {number}" for number in range(1, 6)]
 
 
 @dataclass(frozen=True)
-class Plan:
+class BettingPlan:
     """A strategy with its choices made."""
 
-    pool: str
+    pools: tuple[str, ...]
     rule: Rule
     threshold: float = 0.0
     classes: tuple[str, ...] = ()
+    trust: float = 1.0
+    """Shrinks edges for their error: the share of a ticket's log return, above its pool's average, that is believed."""
 
     def __str__(self) -> str:
         limits = {"polling": f"votes from {self.threshold:.0%}"} | dict.fromkeys(
             VALUE_RULES, f"edge from {self.threshold:.0%}"
         )
         return ", ".join(filter(None, [limits.get(self.rule), *self.classes])) or "every race"
+
+
+FIXED_PLAN = BettingPlan(("WIN", "PLACE", "QUINELLA", "QUINELLA PLACE", "TRIO"), "kelly", MIN_EDGE, trust=0.9)
+"""The one plan, chosen on the seasons to 2020/21 and followed with `blend`. A change to it counts as another try."""
 
 
 class Strategy(BaseModel, frozen=True):
@@ -71,14 +77,14 @@ class Strategy(BaseModel, frozen=True):
         details = [*(f"{threshold:g}" for threshold in self.thresholds), *self.classes]
         return self.rule.replace("_", " ") + (f" ({', '.join(details)})" if details else "")
 
-    def plans(self) -> list[Plan]:
+    def plans(self) -> list[BettingPlan]:
         """What it chooses among. The first is the one to follow with nothing to go on."""
         choices = [tuple(self.classes)]
         if self.rule == "class_filter":
             choices += [(name,) for name in self.classes or HANDICAP_CLASSES]
         thresholds = self.thresholds or DEFAULT_THRESHOLDS[self.rule]
         pool = pool_named(self.pool).name
-        return [Plan(pool, self.rule, threshold, classes) for threshold in thresholds for classes in choices]
+        return [BettingPlan((pool,), self.rule, threshold, classes) for threshold in thresholds for classes in choices]
 
 
 DEFAULT_STRATEGIES = tuple(Strategy(pool=pool, rule=rule) for pool in POOLS for rule in DEFAULT_THRESHOLDS)
@@ -89,38 +95,67 @@ def race_facts(runners: pl.DataFrame) -> pl.DataFrame:
     return top_picks(runners).select(*RACE_KEY, "race_class", "votes")
 
 
-def wanted_bets(book: Book, races: pl.DataFrame, plan: Plan, staking: Staking) -> pl.DataFrame:
-    """The tickets that a plan backs in `races` (see `race_facts`), with `stake_hkd` before the caps."""
-    pool, tickets = POOLS[plan.pool], book.tickets[plan.pool]
+def wanted_bets(
+    book: Book, races: pl.DataFrame, plan: BettingPlan, staking: Staking, placed: pl.DataFrame | None = None
+) -> pl.DataFrame:
+    """The tickets that a plan backs in `races` (see `race_facts`), with `stake_hkd` before the caps.
+
+    `placed` has bets already made, as rows of the book with `placed_hkd`. Only what is to be added to them is wanted.
+    """
     if plan.classes:
         races = races.filter(pl.col("race_class").is_in(plan.classes))
     if plan.rule == "polling":
         races = races.filter(pl.col("votes") >= plan.threshold - 1e-6)
-    chance = pl.col("probability")
-    edge = chance * pl.col("price") - 1 + (1 - chance) * staking.rebate(pool)
-    is_wanted = edge >= plan.threshold if plan.rule in VALUE_RULES else pl.col("rank") == 1
-    tickets = tickets.filter(is_wanted, pl.col("price").is_not_null())
-    tickets = tickets.join(races, on=RACE_KEY, how="semi", maintain_order="left")
-    stakes = _kelly(book, pool, tickets, staking) if plan.rule == "kelly" else float(staking.flat_hkd)
-    return tickets.with_columns(stake_hkd=stakes, rule=pl.lit(plan.rule))
+    chance, average = pl.col("probability"), 1 - pl.col("takeout")
+    believed = pl.col("price") * (chance * pl.col("price") / average) ** (plan.trust - 1)
+    rebate = pl.col("rebate") * staking.has_rebate
+    edge = chance * believed - 1 + (1 - chance) * rebate
+    is_wanted = edge >= plan.threshold - 1e-9 if plan.rule in VALUE_RULES else pl.col("rank") == 1
+    tickets = pl.concat(book.tickets[pool].filter(is_wanted, pl.col("price").is_not_null()) for pool in plan.pools)
+    tickets = tickets.join(races, on=RACE_KEY, how="semi", maintain_order="left").with_columns(is_wanted=True)
+    if placed is not None:
+        key = [*RACE_KEY, "pool", "ticket"]
+        others = placed.join(tickets, on=key, how="anti").with_columns(is_wanted=False)
+        tickets = tickets.join(placed[[*key, "placed_hkd"]], on=key, how="left", maintain_order="left")
+        tickets = pl.concat([tickets, others], how="diagonal_relaxed")
+    sizes = {name: staking.pool_hkd or (pool.small_hkd if plan.rule == "kelly" else inf) for name, pool in POOLS.items()}
+    tickets = tickets.sort(RACE_KEY, maintain_order=True).with_columns(
+        placed_hkd=pl.lit(0.0) if placed is None else pl.col("placed_hkd").fill_null(0).cast(pl.Float64),
+        pool_hkd=pl.col("pool").replace_strict(sizes, return_dtype=pl.Float64),
+        believed_price=believed,
+        rebate=rebate,
+        rule=pl.lit(plan.rule),
+    )
+    stakes = _kelly(book, tickets, staking) if plan.rule == "kelly" else staking.flat_hkd - pl.col("placed_hkd")
+    return tickets.with_columns(stake_hkd=stakes).filter("is_wanted")
 
 
-def placed_bets(wanted: pl.DataFrame, staking: Staking, spent_hkd: float = 0) -> pl.DataFrame:
+def sized_bets(wanted: pl.DataFrame, staking: Staking, spent_hkd: float = 0, placed_hkd: float = 0) -> pl.DataFrame:
     """The bets within the caps, less any value bet whose edge is gone at that size (no rebate, or a crowded pool)."""
-    bets = with_terms(within_caps(wanted, staking, spent_hkd), staking)
+    bets = with_terms(within_caps(wanted, staking, spent_hkd, placed_hkd))
     return bets.filter(~pl.col("rule").is_in(VALUE_RULES) | (pl.col("expected_hkd") > 0))
 
 
-def _kelly(book: Book, pool: Pool, tickets: pl.DataFrame, staking: Staking) -> np.ndarray:
-    probability, price, ticket = (tickets[name].to_numpy(writable=True) for name in ("probability", "price", "ticket"))
-    races = tickets.with_row_index("row").unique(RACE_KEY, keep="first", maintain_order=True)
-    spans = pairwise([*races["row"], tickets.height])
+def _kelly(book: Book, tickets: pl.DataFrame, staking: Staking) -> np.ndarray:
+    price = pl.col("believed_price").fill_null((1 - pl.col("takeout")) / pl.col("probability"))
+    terms = tickets.select(
+        price,
+        "rebate",
+        "pool_hkd",
+        backed=pl.col("pool_hkd") * pl.col("pool_share") / price,
+        least="placed_hkd",
+        most=pl.when("is_wanted").then(inf).otherwise("placed_hkd"),
+    ).to_numpy()
+    bets = [(POOLS[pool], ticket) for pool, ticket in tickets["pool", "ticket"].rows()]
+    probability = tickets["probability"].to_numpy()
+    races = tickets.select(RACE_KEY).with_row_index("row").unique(RACE_KEY, keep="first", maintain_order=True)
     stakes = np.zeros(tickets.height)
-    facts = races.select(*RACE_KEY, "starters", "winners").rows()
-    for (start, end), (day, race_no, starters, winners) in zip(spans, facts, strict=True):
-        if pool.pays_places:
-            wins, chances = wins_by_placing(pool, starters)[ticket[start:end]], book.placings[day, race_no].copy()
+    for (start, end), race in zip(pairwise([*races["row"], tickets.height]), races[RACE_KEY].rows(), strict=True):
+        pool, count = bets[start][0], end - start
+        if count == 1 or (not pool.pays_places and all(other is pool for other, _ in bets[start:end])):
+            chances = probability[start:end]  # at most one of them can win
+            wins, chances = np.eye(count, count + 1, dtype=bool), np.append(chances, max(1 - chances.sum(), 0))
         else:
-            wins, chances = exclusive_outcomes(probability[start:end])
-        stakes[start:end] = kelly_stakes(pool, wins, chances, price[start:end], staking, winners)
+            wins, chances = book.finishes(*race).outcomes(bets[start:end])
+        stakes[start:end] = kelly_stakes(np.ascontiguousarray(wins), chances, terms[start:end].T, staking)
     return stakes

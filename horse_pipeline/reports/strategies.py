@@ -1,4 +1,4 @@
-"""The strategy report: what each way of betting would have returned, and whether any has an edge."""
+"""The strategy report: whether to bet, what the fixed plan would have returned, and how the other strategies rank."""
 
 from typing import Any
 
@@ -6,50 +6,60 @@ import numpy as np
 import polars as pl
 
 from horse_pipeline.betting import gate
-from horse_pipeline.betting.backtest import BASES, Backtest, estimate
-from horse_pipeline.betting.book import CANDIDATES
-from horse_pipeline.betting.drift import GATE_DRIFT
-from horse_pipeline.betting.pools import POOLS
+from horse_pipeline.betting.backtest import BASES, PLAN_KEY, Backtest, estimate
+from horse_pipeline.betting.pricing import CANDIDATES
+from horse_pipeline.betting.scores import bootstrap
+from horse_pipeline.betting.strategies import FIXED_PLAN
+from horse_pipeline.betting.ticket_scores import pool_scores
 from horse_pipeline.reports import charts
 from horse_pipeline.reports.page import render
+from horse_pipeline.seasons import SEASON, season_label
 
-BASIS_NAMES = dict(zip(BASES, ("headline", "on final odds", "market"), strict=True))
+CURVES = {"headline": "chosen at the gate", "optimistic": "chosen on the final odds"}
 
 
 def strategy_report(result: Backtest, simulated: bool) -> str:
-    rows = [verdict | {basis: estimate(verdict, basis) for basis in BASES} for verdict in result.verdicts.to_dicts()]
-    nearest = gate.nearest_to_proof(result.verdicts)
+    order = ["is_proven", pl.col("headline_races") >= gate.FEWEST_RACES, "corrected_low", "headline_bets"]
+    ranked = result.verdicts.sort(order, descending=True, nulls_last=True, maintain_order=True)
+    rows = [verdict | {basis: estimate(verdict, basis) for basis in BASES} for verdict in ranked.to_dicts()]
+    others = [row for row in rows if row["pool"] != gate.PLAN_POOL]
+    plan = next((row for row in rows if row["pool"] == gate.PLAN_POOL), None)
     return render(
         "strategies.html",
         simulated,
         result=result,
+        is_proven=result.verdicts["is_proven"].any(),
         summary=gate.summary(result.verdicts),
-        rows=rows,
-        pools={name: _pool(result, own) for name in POOLS if (own := [row for row in rows if row["pool"] == name])},
-        nearest=nearest and _nearest(result, nearest),
-        fewest_races=gate.FEWEST_RACES,
-        late_money=gate.LATE_MONEY,
+        plan=plan and plan | _plan_details(result),
+        fixed=FIXED_PLAN,
+        others=[row | {"rank": rank, "proven": "yes" if row["is_proven"] else "no"} for rank, row in enumerate(others, 1)],
+        scores=pool_scores(result.winners),
+        gate=gate,
         candidates=CANDIDATES,
-        drift=GATE_DRIFT,
     )
 
 
-def _bankroll(result: Backtest, verdict: dict[str, Any], basis: str) -> tuple[pl.Series, np.ndarray]:
-    profits = result.profits[verdict["model"], verdict["pool"], verdict["strategy"]][basis]
-    return result.days, result.staking.bankroll_hkd + profits.cumsum()
+def _plan_details(result: Backtest) -> dict[str, Any]:
+    assert result.plan_bets is not None
+    start = result.staking.bankroll_hkd
+    curves = {name: (result.days, start + np.cumsum(result.profits[PLAN_KEY][basis])) for basis, name in CURVES.items()}
+    bets = result.plan_bets.with_columns(SEASON)
+    return {
+        "chart": charts.lines(curves, y_label="Bankroll, HK$", y_format=",.0f", level=start),
+        "parts": [
+            *(_totals(pool, own) for pool in FIXED_PLAN.pools if (own := bets.filter(pool=pool)).height),
+            *(_totals(season_label(season), bets.filter(season=season)) for season in bets["season"].unique().sort()),
+        ],
+    }
 
 
-def _chart(result: Backtest, curves: dict[str, tuple[pl.Series, np.ndarray]]) -> str:
-    return charts.lines(curves, y_label="Bankroll, HK$", y_format=",.0f", level=result.staking.bankroll_hkd)
-
-
-def _nearest(result: Backtest, verdict: dict[str, Any]) -> dict[str, Any]:
-    curves = {name: _bankroll(result, verdict, basis) for basis, name in BASIS_NAMES.items()}
-    if np.array_equal(curves["headline"][1], curves["on final odds"][1]):  # it would hide the headline
-        del curves["on final odds"]
-    return verdict | {basis: estimate(verdict, basis) for basis in BASES} | {"chart": _chart(result, curves)}
-
-
-def _pool(result: Backtest, rows: list[dict[str, Any]]) -> dict[str, Any]:
-    curves = {f"{row['model']}, {row['strategy']}": _bankroll(result, row, "headline") for row in rows}
-    return {"rows": rows, "chart": _chart(result, curves)}
+def _totals(name: str, bets: pl.DataFrame) -> dict[str, Any]:
+    days = bets.group_by("date", maintain_order=True).agg(pl.sum("stake_hkd", "profit_hkd", "expected_hkd"))
+    staked = float(days["stake_hkd"].sum())
+    return {
+        "name": name,
+        "bets": bets.height,
+        "staked_hkd": staked,
+        "expected": float(days["expected_hkd"].sum()) / staked,
+        "return": bootstrap(days["profit_hkd"], days["stake_hkd"]),
+    }

@@ -1,0 +1,115 @@
+"""Whether to bet at all, and then what. Nothing is staked unless a backtest has proven it or the user asks."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+
+from horse_pipeline.betting import gate
+from horse_pipeline.betting.book import QUOTES, open_book
+from horse_pipeline.betting.gate import LAST_MINUTES, PLAN_POOL
+from horse_pipeline.betting.pools import pool_named
+from horse_pipeline.betting.pricing import BLEND, MIN_EDGE, TICKETS, PricedRace, PricedRaces
+from horse_pipeline.betting.staking import Staking
+from horse_pipeline.betting.strategies import FIXED_PLAN, BettingPlan, race_facts, sized_bets, wanted_bets
+from horse_pipeline.errors import UserError
+from horse_pipeline.warehouse.schema import RACE_KEY
+
+Stake = Literal["flat", "kelly", "plan"]
+BETS = pl.Schema(
+    {name: TICKETS[name] for name in (*RACE_KEY, "pool", "combination", "probability", "price", "is_estimate", "edge")}
+    | {"stake_hkd": pl.Int64, "rebate_hkd": pl.Float64, "expected_hkd": pl.Float64}
+    | {"model": pl.String, "rule": pl.String, "is_proven": pl.Boolean}
+)
+
+
+@dataclass(frozen=True)
+class AdvisedPlan:
+    plan: BettingPlan
+    model: str = BLEND
+    needs_rebate: bool = False
+
+
+@dataclass(frozen=True)
+class Advice:
+    plans: list[AdvisedPlan]
+    """Empty for no bet."""
+    verdict: str
+    """What the backtests have shown, in words."""
+    is_proven: bool = False
+
+
+def advise(
+    verdicts: pl.DataFrame | None,
+    stake: Stake | None = None,
+    pools: Sequence[str] = ("WIN",),
+    staking: Staking | None = None,
+) -> Advice:
+    """The stakes that the user asks for, or else what the backtest's `verdicts` have proven: the fixed plan if it is
+    proven, and otherwise each pool's surest proven strategy."""
+    proven = [] if verdicts is None else _proven(verdicts, staking or Staking())
+    if proven:
+        verdict = "An edge is proven in the backtest for " + "; ".join(map(gate.in_words, proven))
+        verdict += f". It is followed on odds from the last {LAST_MINUTES} minutes, and is no promise."
+    elif verdicts is None or verdicts.is_empty():
+        verdict = "No edge is proven: no strategy has been backtested here (`horse-pipeline run` does that)."
+    elif verdicts["is_proven"].any():
+        verdict = "No edge is proven for these prices: the backtest found one only with another model or the rebate."
+    else:
+        verdict = gate.summary(verdicts)
+    if stake is None:
+        return Advice([_advised(row) for row in proven], verdict, bool(proven))
+    names = tuple(dict.fromkeys(pool_named(name).name for name in pools))
+    plans = {"flat": BettingPlan(names, "value", MIN_EDGE), "kelly": BettingPlan(names, "kelly", MIN_EDGE)}
+    if (plan := (plans | {"plan": FIXED_PLAN}).get(stake)) is None:
+        raise UserError(f"A stake is flat, kelly or plan, not {stake!r}.")
+    return Advice([AdvisedPlan(plan)], f"{verdict} The stakes are shown because you asked for them, and are not advice.")
+
+
+def bets_for(
+    race: PricedRace, advice: Advice, staking: Staking, placed: pl.DataFrame | None = None, spent_hkd: float = 0
+) -> pl.DataFrame:
+    """Rows of BETS: what to add to the bets already `placed` on the race (`pool`, `combination`, `stake_hkd`).
+
+    `spent_hkd` is on the day's other races. The caps hold for all pools together.
+    """
+    is_early = advice.is_proven and not race.priced.minutes_left[0] <= LAST_MINUTES
+    if race.model != BLEND or is_early or not advice.plans:
+        return BETS.to_frame()
+    wanted, held = [], placed if placed is not None and placed.height else None
+    for advised in advice.plans:
+        priced = race.by(advised.model)
+        rows = priced.rows.with_columns(pl.lit(None, pl.String).alias(n) for n in ["race_class"] if n not in priced.rows)
+        book = open_book([priced], advised.plan.pools)
+        bets = wanted_bets(book, race_facts(rows), advised.plan, staking, None if held is None else _quoted(priced, held))
+        wanted.append(bets.with_columns(model=pl.lit(advised.model), needs_rebate=advised.needs_rebate))
+    placed_hkd = 0 if held is None else held["stake_hkd"].sum()
+    bets = sized_bets(pl.concat(wanted, how="diagonal_relaxed"), staking, spent_hkd, placed_hkd)
+    bets = bets.filter(~pl.col("needs_rebate") | (pl.col("rebate_hkd") > 0))
+    return bets.with_columns(is_proven=advice.is_proven).select(BETS.names()).cast(BETS)
+
+
+def _quoted(race: PricedRaces, placed: pl.DataFrame) -> pl.DataFrame:
+    """The placed bets that still stand, as rows of the book with `placed_hkd`."""
+    parts = [QUOTES.to_frame().with_columns(placed_hkd=pl.lit(0.0))]
+    for name, pool in race.pools.items():
+        rows = placed.filter(pool=name).with_columns(race=0)
+        if rows.height:
+            rows = rows.with_columns(ticket=race.locate(pool, rows)).filter(pl.col("ticket") >= 0)
+            totals = rows.group_by("ticket", maintain_order=True).agg(placed_hkd=pl.sum("stake_hkd").cast(pl.Float64))
+            quotes = race.quotes(pool, np.array([totals["ticket"]], int), race.finishes.chances(pool))
+            parts.append(quotes[QUOTES.names()].with_columns(totals["placed_hkd"]))
+    return pl.concat(parts)
+
+
+def _proven(verdicts: pl.DataFrame, staking: Staking) -> list[dict[str, Any]]:
+    usable = verdicts.filter("is_proven", "is_live", ~pl.col("has_rebate") | staking.has_rebate)
+    surest = usable.sort("corrected_low", descending=True).unique("pool", keep="first", maintain_order=True)
+    return surest.filter(pool=PLAN_POOL).to_dicts() or surest.to_dicts()
+
+
+def _advised(verdict: dict[str, Any]) -> AdvisedPlan:
+    own = BettingPlan((verdict["pool"],), verdict["rule"], verdict["threshold"], tuple(verdict["classes"]))
+    return AdvisedPlan(FIXED_PLAN if verdict["pool"] == PLAN_POOL else own, verdict["model"], verdict["has_rebate"])

@@ -1,0 +1,36 @@
+"""Tote boards: which odds a pool could pay, and how long before the race they were seen."""
+
+import polars as pl
+
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import RACE_KEY
+
+WIN_OVERROUND = 1.227
+"""The usual sum of 1/odds on a win board. The takeout gives 1.212, and the board rounds each price down."""
+LEAST_OVERROUND, MOST_OVERROUND = 1.1, 1.35
+LEAST_AFTER_WITHDRAWAL = 1.17
+"""After a withdrawal, a low sum means that the odds are from before it, and not that they were copied loosely."""
+POOL_TOLERANCE = 0.12
+"""How far the sum of 1/odds in another pool may lie from what its takeout gives."""
+BOARD_CAP = 999
+"""The board shows no longer price, so such a price is only a lower bound."""
+MOST_OVER_ESTIMATE = 5
+"""A price this many times its estimate is a slip, such as a dividend for HK$10 given as odds."""
+BOARD = pl.Schema({"pool": pl.String, "combination": pl.String, "odds": pl.Float64, "minutes_left": pl.Float64})
+
+_FIRST_RACE = pl.when((pl.col("venue") == "HV") | (pl.col("date").dt.weekday() == 3)).then(18 * 60 + 45).otherwise(780)
+POST_TIME = pl.coalesce(
+    pl.col("date").dt.combine(pl.col("post_time")),
+    pl.col("date").cast(pl.Datetime("us")) + pl.duration(minutes=_FIRST_RACE + 30 * (pl.col("race_no") - 1)),
+)
+"""For a row of `races`: its post time, or else the usual one. Race 1 is at 13:00 by day and at 18:45 by night."""
+LATEST_START = -2
+"""In minutes left. A race may go off a little after its post time, but a later board may be the final one."""
+
+
+def boards_before_the_race(history: History) -> pl.DataFrame:
+    """The rows of the table `odds` that were seen while betting was open, with `minutes_left`."""
+    starts = history.races.select(*RACE_KEY, starts_at=POST_TIME)
+    left = (pl.col("starts_at") - pl.col("seen_at")).dt.total_seconds() / 60
+    timed = history.odds.join(starts, on=RACE_KEY).with_columns(minutes_left=left).drop("starts_at")
+    return timed.filter(pl.col("minutes_left") >= LATEST_START)

@@ -1,0 +1,59 @@
+"""The table `ticket_probabilities`, and how its chances compare with each pool's own."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from horse_pipeline.betting.pools import POOLS, tickets
+from horse_pipeline.betting.pricing import BLEND, FORM, PricedRaces, price_races
+from horse_pipeline.betting.scores import SMALLEST_PROBABILITY, bootstrap
+from horse_pipeline.betting.tote import default_tote
+from horse_pipeline.warehouse.schema import RACE_KEY
+from horse_pipeline.warehouse.tables.ticket_probabilities import TICKET_PROBABILITIES
+
+PUBLISHED_POOLS = {
+    BLEND: ("WIN", "PLACE", "QUINELLA", "QUINELLA PLACE", "FORECAST", "TRIO"),
+    FORM: ("WIN", "PLACE", "QUINELLA", "TRIO"),
+}
+"""The other pools have up to 24,024 tickets a race. `pricing.price_race` gives any of them from `predictions`."""
+
+
+def ticket_probabilities(runners: pl.DataFrame) -> pl.DataFrame:
+    """Every ticket of PUBLISHED_POOLS at the final odds, for rows from `run_races`."""
+    parts = [
+        _every_ticket(races, name).with_columns(model=pl.lit(model))
+        for model, names in PUBLISHED_POOLS.items()
+        for races in price_races(runners.filter(model=model), default_tote(), is_final=True, depth=3)
+        for name in names
+        if races.starters >= POOLS[name].depth(races.places)
+    ]
+    return TICKET_PROBABILITIES.conform(pl.concat(parts) if parts else ())
+
+
+def _every_ticket(races: PricedRaces, name: str) -> pl.DataFrame:
+    pool = POOLS[name]
+    chances = races.finishes.chances(pool)
+    rows = np.broadcast_to(np.arange(len(tickets(pool, races.starters))), chances.shape)
+    return races.named(pool, rows).with_columns(probability=chances.ravel())
+
+
+def pool_scores(winners: pl.DataFrame) -> list[dict[str, Any]]:
+    """For each pool, the mean log of a winning ticket's chance by the model over the chance that the pool's own
+    dividend implies (`over_pool`), and over the one that the win odds imply (`over_win_odds`).
+
+    `winners` are from `winning_tickets`. Betting on every ticket in proportion to its chance would break even if
+    `over_pool` reached `to_break_even`.
+    """
+    chance = pl.col("probability").clip(SMALLEST_PROBABILITY) / (1 - pl.col("takeout"))
+    races = winners.group_by("pool", *RACE_KEY, maintain_order=True).agg(
+        over_pool=(chance * pl.col("paid")).log().mean(),
+        over_win_odds=(chance * pl.col("guess")).log().mean(),
+        to_break_even=-(1 - pl.col("takeout")).log().mean(),
+    )
+    return [
+        {"pool": name, "races": own.height, "to_break_even": own["to_break_even"].mean()}
+        | {score: bootstrap(own[score]) for score in ("over_pool", "over_win_odds")}
+        for name in POOLS
+        if (own := races.filter(pool=name)).height
+    ]
