@@ -65,7 +65,9 @@ def advise(
     plans = {"flat": BettingPlan(names, "value", MIN_EDGE), "kelly": BettingPlan(names, "kelly", MIN_EDGE)}
     if (plan := (plans | {"plan": FIXED_PLAN}).get(stake)) is None:
         raise UserError(f"A stake is flat, kelly or plan, not {stake!r}.")
-    return Advice([AdvisedPlan(plan)], f"{verdict} The stakes are shown because you asked for them, and are not advice.")
+    return Advice(
+        [AdvisedPlan(plan)], f"{verdict} The stakes are shown because you asked for them, and are not advice."
+    )
 
 
 def bets_for(
@@ -81,9 +83,13 @@ def bets_for(
     wanted, held = [], placed if placed is not None and placed.height else None
     for advised in advice.plans:
         priced = race.by(advised.model)
-        rows = priced.rows.with_columns(pl.lit(None, pl.String).alias(n) for n in ["race_class"] if n not in priced.rows)
+        rows = priced.rows.with_columns(
+            pl.lit(None, pl.String).alias(n) for n in ["race_class"] if n not in priced.rows
+        )
         book = open_book([priced], advised.plan.pools)
-        bets = wanted_bets(book, race_facts(rows), advised.plan, staking, None if held is None else _quoted(priced, held))
+        bets = wanted_bets(
+            book, race_facts(rows), advised.plan, staking, None if held is None else _quoted(priced, held)
+        )
         wanted.append(bets.with_columns(model=pl.lit(advised.model), needs_rebate=advised.needs_rebate))
     placed_hkd = 0 if held is None else held["stake_hkd"].sum()
     bets = sized_bets(pl.concat(wanted, how="diagonal_relaxed"), staking, spent_hkd, placed_hkd)

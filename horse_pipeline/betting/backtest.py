@@ -171,13 +171,13 @@ def _bettors(
     runners: pl.DataFrame, history: History, totes: ToteHistory, days: pl.DataFrame, staking: Staking
 ) -> dict[str, dict[str, Bettor]]:
     tested = history.where(pl.col("date").is_in(days["date"].implode()))
-    by_season = {season: totes.fitted(SEASON < season) for season in days["season"].unique()}
+    by_season = {season: totes.fitted(season > SEASON) for season in days["season"].unique()}
     late = totes.boards.filter(pl.col("minutes_left") <= gate.LAST_MINUTES).sort("minutes_left")
     boards = late.unique([*POOL_KEY, "combination"], keep="first")
 
     def batches(rows: pl.DataFrame, is_final: bool) -> Iterator[PricedRaces]:
         for season, tote in by_season.items():
-            yield from price_races(rows.filter(SEASON == season), tote, None if is_final else boards, is_final)
+            yield from price_races(rows.filter(season == SEASON), tote, None if is_final else boards, is_final)
 
     def settled(rows: pl.DataFrame, is_final: bool = False) -> Book:
         book = open_book(batches(rows, is_final))

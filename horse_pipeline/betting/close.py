@@ -60,7 +60,9 @@ class CloseModel:
         start = np.ravel(self.weights)
         weights, total = start.copy(), sum(len(part.terms) for part in boards)
         for _ in range(NEWTON_STEPS):
-            slope, curvature, typical = (sum(parts) for parts in zip(*(_newton(b, weights) for b in boards), strict=True))
+            slope, curvature, typical = (
+                sum(parts) for parts in zip(*(_newton(b, weights) for b in boards), strict=True)
+            )
             prior = np.kron(np.eye(len(KNOTS)), prior_races * typical / total) + 1e-3 * np.eye(len(weights))
             weights += np.linalg.solve(curvature + prior, slope - prior @ (weights - start))
         fitted = replace(self, weights=weights.reshape(len(KNOTS), -1).round(4).tolist())

@@ -1,7 +1,7 @@
 """What a ticket will pay, estimated from the win odds and from the model, whose knowledge the other pools partly share.
 
 The first guess shares out the pool by the finishing order that the win odds imply. A regression on past dividends
-corrects it. Only winning tickets have a dividend, and they are the right sample: a price matters only if the ticket wins.
+corrects it. Only winning tickets have a dividend, which suits: a price matters only if the ticket wins.
 """
 
 import numpy as np
@@ -16,17 +16,29 @@ OUTLIER = 0.1
 TERMS = 10
 
 
-def dividend_terms(public: np.ndarray, model: np.ndarray, shares: np.ndarray, gaps: np.ndarray, starters: int) -> np.ndarray:
+def dividend_terms(
+    public: np.ndarray, model: np.ndarray, shares: np.ndarray, gaps: np.ndarray, starters: int
+) -> np.ndarray:
     """(..., TERMS), from each ticket's chance by the win odds and by the model (...), and for each of its horses
     (..., picks) the share of the win pool and the log of `form`'s forecast of that share over it."""
     chance, liking, logs = np.log(public), np.log(model / public).clip(-1.5, 1.5), np.log(shares)
     depth, mean = (chance + 1.5 * shares.shape[-1]).clip(-6) / 2, logs.mean(axis=-1)
-    terms = [depth, depth**2, liking, liking.clip(0), mean + 2, logs.min(axis=-1) - mean, logs[..., 0] - logs.max(axis=-1)]
+    terms = [
+        depth,
+        depth**2,
+        liking,
+        liking.clip(0),
+        mean + 2,
+        logs.min(axis=-1) - mean,
+        logs[..., 0] - logs.max(axis=-1),
+    ]
     one = np.ones_like(chance)
     return np.stack([one, one * np.log(starters / 12), *terms, gaps.sum(axis=-1)], axis=-1)
 
 
-def refit_weights(weights: list[float], terms: np.ndarray, errors: np.ndarray, prior: float = PRIOR_TICKETS) -> list[float]:
+def refit_weights(
+    weights: list[float], terms: np.ndarray, errors: np.ndarray, prior: float = PRIOR_TICKETS
+) -> list[float]:
     """`weights` moved towards those that best give `errors`, the log of each dividend over its first guess."""
     if not len(errors):
         return weights

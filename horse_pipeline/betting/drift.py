@@ -51,7 +51,9 @@ def fit_drift(runners: pl.DataFrame, form: pl.DataFrame | None) -> Drift:
     return Drift(tuple(weights.round(3).tolist()), round(float(noise_sd), 3))
 
 
-def blur(runners: pl.DataFrame, seed: int = 0, drift: Drift = GATE_DRIFT, form: pl.DataFrame | None = None) -> pl.DataFrame:
+def blur(
+    runners: pl.DataFrame, seed: int = 0, drift: Drift = GATE_DRIFT, form: pl.DataFrame | None = None
+) -> pl.DataFrame:
     """The rows, in their order, with `early_odds`: one draw of the gate odds, empty where `win_odds` is.
 
     `form` has that model's predictions of the races. Each race has its own random stream, so its draw is the same

@@ -43,7 +43,7 @@ def corrected_low(profit: np.ndarray, stake: np.ndarray, tried: int) -> float:
 def tries(trials: pl.DataFrame, is_plan: bool) -> tuple[int, int]:
     """Among the distinct `trials`, the number of the fixed plan's or of the others', and their Bonferroni divisor.
 
-    Half of FALSE_ALARM goes to the tries of the plan and half to all the others, so it bounds the chance that any passes.
+    Half of FALSE_ALARM goes to the plan and half to the others, so it still bounds the chance that any passes.
     """
     of_plan = trials["pool"] == PLAN_POOL
     count = int((of_plan == is_plan).sum())

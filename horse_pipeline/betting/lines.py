@@ -10,7 +10,9 @@ from horse_pipeline.betting.pools import Pool, pool_named
 from horse_pipeline.errors import UserError
 
 LONGEST_LINE = 500
-EXAMPLES = "3-7-9 is one ticket, 1,2,3,4 a box, 1>2,3,4 a banker with its legs, and 1,2/1,2,3/F the horses for each place"
+EXAMPLES = (
+    "3-7-9 is one ticket, 1,2,3,4 a box, 1>2,3,4 a banker with its legs, and 1,2/1,2,3/F the horses for each place"
+)
 
 
 def combinations(pool_name: str, text: str, field: Sequence[int]) -> list[str]:

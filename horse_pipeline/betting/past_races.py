@@ -42,7 +42,9 @@ def run_races(predictions: pl.DataFrame, history: History) -> pl.DataFrame:
         with_form(rows, predictions.filter(model=FORM))
         .filter((pl.col("horse_no").drop_nulls().n_unique() == pl.len()).over(race))
         .join(three, on=RACE_KEY, how="left")
-        .with_columns(declared=pl.max_horizontal(pl.len().over(race), "least"), current_odds="win_odds", minutes_left=0.0)
+        .with_columns(
+            declared=pl.max_horizontal(pl.len().over(race), "least"), current_odds="win_odds", minutes_left=0.0
+        )
         .drop("least")
     )
 

@@ -231,7 +231,11 @@ def price_races(
     runners: pl.DataFrame, tote: Tote, odds: pl.DataFrame | None = None, is_final: bool = False, depth: int = DEEPEST
 ) -> Iterator[PricedRaces]:
     """One model's races, a few at a time. `depth` is the last place that will be asked for: see `PricedRaces`."""
-    kind = [SEASON, pl.len().over(RACE_KEY).alias("starters"), pl.col("declared").clip(upper_bound=FIELD_FOR_THREE_PLACES).alias("paid")]
+    kind = [
+        SEASON,
+        pl.len().over(RACE_KEY).alias("starters"),
+        pl.col("declared").clip(upper_bound=FIELD_FOR_THREE_PLACES).alias("paid"),
+    ]
     has_terms = "order_terms" in runners and not runners["order_terms"].has_nulls()
     shape = pl.col("order_terms").list.len() if has_terms else pl.col("order_exponents").hash()
     rows = runners.sort(*RACE_KEY, "horse_no").with_columns(*kind, shape=shape)
@@ -365,7 +369,9 @@ def _faults(race: PricedRaces) -> dict[str, str]:
     }
     lacking = race.numbers[0, np.isnan(race.win_odds[0])]
     if 0 < len(lacking) < race.starters:
-        faults["WIN"] = f"There are no win odds for no. {', '.join(map(str, lacking))}, so there is no edge and no stake."
+        faults["WIN"] = (
+            f"There are no win odds for no. {', '.join(map(str, lacking))}, so there is no edge and no stake."
+        )
     elif not len(lacking) and not race.has_odds[0]:
         faults["WIN"] = (
             f"No pool would pay these win odds: 1/odds sums to {race.overround[0]:.2f}, and a real board to about "

@@ -118,7 +118,9 @@ def wanted_bets(
         others = placed.join(tickets, on=key, how="anti").with_columns(is_wanted=False)
         tickets = tickets.join(placed[[*key, "placed_hkd"]], on=key, how="left", maintain_order="left")
         tickets = pl.concat([tickets, others], how="diagonal_relaxed")
-    sizes = {name: staking.pool_hkd or (pool.small_hkd if plan.rule == "kelly" else inf) for name, pool in POOLS.items()}
+    sizes = {
+        name: staking.pool_hkd or (pool.small_hkd if plan.rule == "kelly" else inf) for name, pool in POOLS.items()
+    }
     tickets = tickets.sort(RACE_KEY, maintain_order=True).with_columns(
         placed_hkd=pl.lit(0.0) if placed is None else pl.col("placed_hkd").fill_null(0).cast(pl.Float64),
         pool_hkd=pl.col("pool").replace_strict(sizes, return_dtype=pl.Float64),

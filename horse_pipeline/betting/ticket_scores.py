@@ -19,10 +19,10 @@ PUBLISHED_POOLS = {
 """The other pools have up to 24,024 tickets a race. `pricing.price_race` gives any of them from `predictions`."""
 
 
-def ticket_probabilities(runners: pl.DataFrame) -> pl.DataFrame:
+def every_ticket(runners: pl.DataFrame) -> pl.DataFrame:
     """Every ticket of PUBLISHED_POOLS at the final odds, for rows from `run_races`."""
     parts = [
-        _every_ticket(races, name).with_columns(model=pl.lit(model))
+        _whole_pool(races, name).with_columns(model=pl.lit(model))
         for model, names in PUBLISHED_POOLS.items()
         for races in price_races(runners.filter(model=model), default_tote(), is_final=True, depth=3)
         for name in names
@@ -31,7 +31,7 @@ def ticket_probabilities(runners: pl.DataFrame) -> pl.DataFrame:
     return TICKET_PROBABILITIES.conform(pl.concat(parts) if parts else ())
 
 
-def _every_ticket(races: PricedRaces, name: str) -> pl.DataFrame:
+def _whole_pool(races: PricedRaces, name: str) -> pl.DataFrame:
     pool = POOLS[name]
     chances = races.finishes.chances(pool)
     rows = np.broadcast_to(np.arange(len(tickets(pool, races.starters))), chances.shape)

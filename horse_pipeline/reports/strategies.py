@@ -32,7 +32,9 @@ def strategy_report(result: Backtest, simulated: bool) -> str:
         summary=gate.summary(result.verdicts),
         plan=plan and plan | _plan_details(result),
         fixed=FIXED_PLAN,
-        others=[row | {"rank": rank, "proven": "yes" if row["is_proven"] else "no"} for rank, row in enumerate(others, 1)],
+        others=[
+            row | {"rank": rank, "proven": "yes" if row["is_proven"] else "no"} for rank, row in enumerate(others, 1)
+        ],
         scores=pool_scores(result.winners),
         gate=gate,
         candidates=CANDIDATES,

@@ -23,7 +23,9 @@ PREDICTIONS = Table(
         Column("place_probability", pl.Float64, "Chance of a place that the PLACE pool pays"),
         Column("position_probabilities", pl.List(pl.Float64), "Chances of finishing first, second and so on"),
         Column("order_exponents", pl.List(pl.Float64), "Powers of the win chance that best fill each place in turn"),
-        Column("order_terms", pl.List(pl.Float32), "The finishing-order model, from which any ticket is priced at any odds"),
+        Column(
+            "order_terms", pl.List(pl.Float32), "The finishing-order model, from which any ticket is priced at any odds"
+        ),
         Column("forecast_odds", pl.Float64, "The final win odds that the model expects; may be empty"),
         Column("forecast_odds_low", pl.Float64, "Lower end of their 80% interval"),
         Column("forecast_odds_high", pl.Float64, "Upper end of their 80% interval"),

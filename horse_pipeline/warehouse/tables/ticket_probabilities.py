@@ -12,7 +12,9 @@ TICKET_PROBABILITIES = Table(
         DATE,
         RACE_NO,
         Column("model", pl.String, "`form`, or `blend` at the final odds"),
-        Column("pool", pl.String, "WIN, PLACE, QUINELLA, TRIO; for `blend` QUINELLA PLACE and FORECAST too", values=POOLS),
+        Column(
+            "pool", pl.String, "WIN, PLACE, QUINELLA, TRIO; for `blend` QUINELLA PLACE and FORECAST too", values=POOLS
+        ),
         Column("combination", pl.String, "Horse numbers, spaced; ascending where order does not matter"),
         Column("probability", pl.Float64, "Chance that the ticket wins"),
     ),
