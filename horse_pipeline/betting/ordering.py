@@ -68,7 +68,7 @@ def places_paid(declared: int) -> int:
 
 def power_terms(win: np.ndarray, exponents: Sequence[float]) -> np.ndarray:
     """The terms of a model that ignores the odds, and whose minor places are powers of its win probabilities."""
-    scores = np.log(win.clip(SMALLEST_PROBABILITY))[..., None] * _powers(exponents, DEEPEST)
+    scores = np.log(win.clip(SMALLEST_PROBABILITY))[..., None] * place_powers(exponents, DEEPEST)
     return scores[..., None] * np.array([1.0, 0, 0])
 
 
@@ -123,7 +123,7 @@ def with_positions(runners: pl.DataFrame, exponents: Sequence[float], order: np.
     placed = np.zeros(len(win))
     for rows in races:
         claims, affinity = Order(order[None, rows, :DEEPEST], order[None, rows, DEEPEST:]).claims()
-        weights = win[rows].clip(SMALLEST_PROBABILITY) ** _powers(exponents, len(rows))[:, None]
+        weights = win[rows].clip(SMALLEST_PROBABILITY) ** place_powers(exponents, len(rows))[:, None]
         weights[1:DEEPEST] = claims[0].T[1 : len(rows)]
         positions[rows, : len(rows)] = position_matrix(weights, affinity[0], DEEPEST)
         placed[rows] = positions[rows, : places_paid(len(rows))].sum(axis=1)
@@ -132,5 +132,5 @@ def with_positions(runners: pl.DataFrame, exponents: Sequence[float], order: np.
     ).with_columns(pl.col("position_probabilities").list.head(pl.len().over(RACE_KEY)))
 
 
-def _powers(exponents: Sequence[float], places: int) -> np.ndarray:
+def place_powers(exponents: Sequence[float], places: int) -> np.ndarray:
     return np.asarray(exponents, dtype=float)[np.minimum(np.arange(places), len(exponents) - 1)]

@@ -12,6 +12,7 @@ from horse_pipeline.features.tensors import RaceArrays
 from horse_pipeline.models.architecture import Scorer
 from horse_pipeline.models.metrics import measure_with_references
 from horse_pipeline.models.odds_forecast import OddsForecast
+from horse_pipeline.models.order_fitting import fit_order
 from horse_pipeline.models.predictor import Predictor, log_softmax
 from horse_pipeline.models.training_set import TrainingSet, TrainingTensors
 from horse_pipeline.progress import progress
@@ -71,6 +72,8 @@ def fit(data: TrainingSet, seed: int = 0, logger: "Logger | None" = None) -> Fit
         if architecture.finishing_epochs:
             predictor.scorer = training.finish(step)
             _require_finite(predictor, held_out)
+        if architecture.network.startswith("field:"):
+            predictor.order = fit_order(predictor.heads, tensors.races, tensors.encoder)
     return Fit(predictor, curve)
 
 

@@ -10,7 +10,7 @@ from zipfile import BadZipFile
 import numpy as np
 import polars as pl
 
-from horse_pipeline.betting.ordering import with_positions
+from horse_pipeline.betting.ordering import quadratic, terms_column, with_positions
 from horse_pipeline.errors import UserError
 from horse_pipeline.features.encoding import Encoder, group_of
 from horse_pipeline.features.odds import CHANCE, ODDS
@@ -18,6 +18,7 @@ from horse_pipeline.features.tensors import RaceArrays
 from horse_pipeline.models import odds_forecast
 from horse_pipeline.models.architecture import Architecture, Scorer
 from horse_pipeline.models.odds_forecast import OddsForecast
+from horse_pipeline.models.order import OrderModel, market_of
 from horse_pipeline.models.staleness import feature_version
 from horse_pipeline.warehouse.schema import RUNNER_KEY
 
@@ -51,6 +52,8 @@ class Predictor:
     """How it did on its latest races, before it learnt from them: see `metrics.measure_with_references`."""
     version: str = ""
     """The MLflow run that made it."""
+    order: OrderModel | None = None
+    """Without one, the minor places follow `exponents`."""
 
     @property
     def name(self) -> str:
@@ -70,6 +73,12 @@ class Predictor:
         chunks = (races[start : start + RACES_AT_ONCE] for start in range(0, len(races), RACES_AT_ONCE))
         widened = (replace(chunk, numbers=chunk.numbers.astype(np.float32, copy=False)) for chunk in chunks)
         return np.concatenate([self.scorer.outputs(chunk) for chunk in widened], axis=1)
+
+    def heads(self, races: RaceArrays) -> np.ndarray:
+        """(R, N, H) the ensemble's mean, with the first head as a log win probability up to a constant."""
+        heads = self.outputs(races).mean(0, np.float64)
+        heads[..., 0] *= self.sharpness
+        return heads
 
     def log_chances(self, outputs: np.ndarray, races: RaceArrays) -> np.ndarray:
         """(R, N) log win probabilities, from `outputs`."""
@@ -102,9 +111,19 @@ class Predictor:
             ]
         )
 
+    def with_order(self, runners: pl.DataFrame, races: RaceArrays) -> pl.DataFrame:
+        """The rows of `with_scores`, with `order_terms` and the chance of each place."""
+        if self.order is None:
+            return with_positions(runners, self.exponents).with_columns(order_terms=pl.lit(None, pl.List(pl.Float32)))
+        terms = self.order.terms(self.heads, races, self.encoder, self.exponents)[races.mask]
+        order = quadratic(terms, market_of(races)[races.mask, None])
+        return with_positions(runners, self.exponents, order).with_columns(terms_column(terms))
+
     def predict(self, features: pl.DataFrame) -> pl.DataFrame:
         """One row per runner of each usable race. `features` must hold whole fields."""
-        runners = with_positions(self.score(features), list(self.exponents))
+        features = self.usable(features)
+        races = RaceArrays.of(features, self.encoder)
+        runners = self.with_order(self.with_scores(features, races), races)
         odds = self.odds_forecast.predict(runners) if self.odds_forecast else None
         return runners.select(
             *RUNNER_KEY,
@@ -113,6 +132,7 @@ class Predictor:
             "place_probability",
             "position_probabilities",
             pl.lit(list(self.exponents), pl.List(pl.Float64)).alias("order_exponents"),
+            "order_terms",
             *(pl.lit(None, pl.Float64).alias(name) if odds is None else odds[name] for name in odds_forecast.COLUMNS),
             "votes",
             trained_through=pl.lit(self.trained_through),
@@ -131,6 +151,7 @@ class Predictor:
             "odds_forecast": self.odds_forecast and asdict(self.odds_forecast),
             "held_out": self.held_out,
             "version": self.version,
+            "order": self.order and asdict(self.order),
         }
         (folder / "model.json").write_text(json.dumps(description), encoding="utf-8")
         np.savez(folder / "weights.npz", allow_pickle=False, **self.scorer.weights)
@@ -163,6 +184,7 @@ class Predictor:
             saved["odds_forecast"] and OddsForecast(**saved["odds_forecast"]),
             saved["held_out"],
             saved["version"],
+            saved["order"] and OrderModel(**saved["order"]),
         )
 
 
