@@ -18,7 +18,12 @@ MOST_OVER_ESTIMATE = 5
 """A price this many times its estimate is a slip, such as a dividend for HK$10 given as odds."""
 BOARD = pl.Schema({"pool": pl.String, "combination": pl.String, "odds": pl.Float64, "minutes_left": pl.Float64})
 
-_FIRST_RACE = pl.when((pl.col("venue") == "HV") | (pl.col("date").dt.weekday() == 3)).then(18 * 60 + 45).otherwise(780)
+_IS_HOLIDAY = pl.col("date").dt.strftime("%m-%d").is_in(["01-01", "05-01", "07-01", "10-01", "12-26"])
+_WEEKDAY = pl.col("date").dt.weekday()
+_IS_NIGHT = pl.col("is_night").fill_null(
+    pl.when(venue="HV").then(_WEEKDAY != 7).otherwise((_WEEKDAY == 3) & ~_IS_HOLIDAY)
+)
+_FIRST_RACE = pl.when(_IS_NIGHT).then(18 * 60 + 45).otherwise(13 * 60)
 POST_TIME = pl.coalesce(
     pl.col("date").dt.combine(pl.col("post_time")),
     pl.col("date").cast(pl.Datetime("us")) + pl.duration(minutes=_FIRST_RACE + 30 * (pl.col("race_no") - 1)),

@@ -1,0 +1,173 @@
+"""Whether the edges that race day shows are true, and what the fixed plan returned.
+
+python -m horse_pipeline_tests.benchmarks.edges HOME DATA
+
+HOME has the real history from 2003, and has been `run`. DATA has hkjc/early_odds.csv.gz and hkjc-tote/. The command
+reads the home's own predictions, and trains models for 2008-10, the seasons that have real early odds.
+"""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from horse_pipeline.betting import gate
+from horse_pipeline.betting.backtest import at_the_gate
+from horse_pipeline.betting.boards import BOARD, BOARD_CAP, boards_before_the_race
+from horse_pipeline.betting.book import open_book
+from horse_pipeline.betting.close import OVERNIGHT
+from horse_pipeline.betting.drift import blur
+from horse_pipeline.betting.past_races import ToteHistory, at_boards, run_races
+from horse_pipeline.betting.pools import POOLS
+from horse_pipeline.betting.pricing import MIN_EDGE, price_race, price_races
+from horse_pipeline.betting.scores import bootstrap
+from horse_pipeline.betting.settlement import POOL_KEY, settle
+from horse_pipeline.betting.ticket_scores import pool_scores
+from horse_pipeline.betting.tote import default_tote
+from horse_pipeline.home import Home
+from horse_pipeline.seasons import SEASON
+from horse_pipeline.warehouse import store
+from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
+from horse_pipeline_tests.benchmarks.tote import EARLY_SEASONS, TIMES, boards_of, fit_close, predicted, read_early_odds
+
+TICKET = [*POOL_KEY, "combination"]
+RACES_REPRICED = 150
+
+
+def tickets_of(runners, tote, odds=None, is_final=False, pools=POOLS, limit=20):
+    book = open_book(price_races(runners, tote, odds, is_final), pools, limit)
+    return pl.concat(book.tickets.values()).drop_nulls("price")
+
+
+def interval(estimate, spec="+.1%"):
+    return f"{estimate.value:{spec}} ({estimate.low:{spec}} to {estimate.high:{spec}})"
+
+
+def by_race(rows, column):
+    races = rows.group_by(RACE_KEY).agg(pl.sum(column), pl.len()).sort(RACE_KEY)
+    return bootstrap(races[column], races["len"])
+
+
+def picks_line(shown, closed, history):
+    """For tickets that showed an edge of 5%: that edge, the edge left at the close, and the return."""
+    picks = shown.filter(pl.col("edge") >= MIN_EDGE).join(closed.select(*TICKET, left="edge"), on=TICKET)
+    picks = settle(picks.with_columns(stake_hkd=1), history).with_columns(gain=pl.col("payout_hkd") - 1)
+    if picks.is_empty():
+        return "no bets"
+    return (
+        f"{picks.height:,} bets, shown {picks['edge'].mean():+.1%}, left at the close "
+        f"{interval(by_race(picks, 'left'))}, returned {interval(by_race(picks, 'gain'))}"
+    )
+
+
+def take(predictions, history):
+    print("Edge on repricing a runner at its Take, with its rivals' odds rescaled or left alone")
+    rows = predictions.join(history.runners.select(*RUNNER_KEY, "horse_no", "win_odds"), on=RUNNER_KEY)
+    races = rows.filter(pl.col("model").is_in(["form", "blend"])).sort(*RACE_KEY, "horse_no").partition_by(RACE_KEY)
+    edges, runners = {"rescaled": [], "alone": []}, 0
+    for index, race in enumerate(races[:: max(len(races) // RACES_REPRICED, 1)]):
+        form, minutes = race.filter(model="form"), (0.0, 30.0, OVERNIGHT)[index % 3]
+
+        def priced(odds, race=race, form=form, minutes=minutes):
+            board = [("WIN", str(number), price, minutes) for number, price in zip(form["horse_no"], odds, strict=True)]
+            return price_race(race, pl.DataFrame(board, BOARD, orient="row")).runners
+
+        seen, runners = form["win_odds"].to_numpy(), runners + form.height
+        for horse, price in priced(seen).with_row_index().drop_nulls("lowest_odds")["index", "lowest_odds"].rows():
+            rest = (1 / seen).sum() - np.array([1 / seen[horse], 1 / price])
+            for name, rivals in (("rescaled", seen * rest[0] / rest[1]), ("alone", seen)):
+                edges[name].append(priced(np.where(np.arange(len(seen)) == horse, price, rivals))["edge"][horse])
+    for name, found in edges.items():
+        known = pl.Series(found, dtype=pl.Float64).drop_nulls()
+        print(
+            f"  {name}: {known.min():.2%} to {known.max():.2%}, for {len(found):,} Takes of {runners:,} runners; "
+            f"{len(found) - len(known)} boards were then ones that no pool would pay"
+        )
+
+
+def early_edges(predictions, history, early):
+    print("Win bets with an edge of 5% in 2008-10. Each season's model of the close is fitted on the other season")
+    blend = run_races(predictions, history).filter(model="blend").join(early, on=RACE_KEY, how="semi")
+    closed = tickets_of(blend, default_tote(), is_final=True, pools=["WIN"])
+    totes = {
+        season: replace(default_tote(), close=fit_close(blend.filter(SEASON != season), early))
+        for season in EARLY_SEASONS
+    }
+    drawn = blur(early.drop("gate_odds"), form=predictions.filter(model="form")).rename({"early_odds": "gate_odds"})
+    sources = {f"real {name}": boards_of(early, name) for name in TIMES} | {"simulated": boards_of(drawn, "gate_odds")}
+    for name, boards in sources.items():
+        rows = at_boards(blend, boards)
+        shown = pl.concat(tickets_of(rows.filter(SEASON == season), totes[season], pools=["WIN"]) for season in totes)
+        print(f"  {name}: {picks_line(shown, closed, history)}")
+
+
+def recent_boards(predictions, history, folder):
+    print("The default model of the close on the boards of 06:30 in October 2022")
+    odds = pl.read_csv(folder / "odds.csv.gz", try_parse_dates=True, schema_overrides={"combination": pl.String})
+    times = pl.read_csv(folder / "post_times.csv.gz", schema_overrides={"date": pl.Date, "race_no": pl.Int32})
+    times = times.with_columns(pl.col("post_time").str.to_time("%H:%M"))
+    timed = history.replace(odds=odds.cast({"race_no": pl.Int32}), races=history.races.update(times, on=RACE_KEY))
+    boards = boards_before_the_race(timed)
+    blend = run_races(predictions, history).filter(model="blend").join(boards, on=RACE_KEY, how="semi")
+    if blend.is_empty():
+        return print("  the home has no predictions of those races")
+    final = timed.odds.filter(pl.col("seen_at") == pl.max("seen_at").over(POOL_KEY), pl.col("odds") < BOARD_CAP)
+    closed = tickets_of(blend, default_tote(), is_final=True, limit=400).join(final, on=TICKET)
+    closed = closed.with_columns(edge=pl.col("probability") * pl.col("odds") - 1)
+    for name, real in (("win odds alone", None), ("every pool's odds", boards)):
+        shown = tickets_of(at_boards(blend, boards), default_tote(), real)
+        for pools, rows in (("WIN", shown.filter(pool="WIN")), ("others", shown.filter(pl.col("pool") != "WIN"))):
+            errors = rows.join(final, on=TICKET).select((pl.col("odds") / pl.col("price")).log()).to_series()
+            print(f"  {name}, {pools}: log error sd {errors.std():.2f}; {picks_line(rows, closed, history)}")
+    return None
+
+
+def dividends_and_scores(predictions, history):
+    print("Dividend over estimate, on the winning tickets that showed an edge of 5%: the median and its interval")
+    runners = run_races(predictions, history).filter(model="blend")
+    totes, parts = ToteHistory(runners, history), {"final odds": [], "at the gate": []}
+    for (season,), rows in runners.with_columns(SEASON).group_by("season"):
+        tote = totes.fitted(SEASON < season)
+        parts["final odds"].append(tickets_of(rows, tote, is_final=True))
+        parts["at the gate"].append(tickets_of(at_the_gate(rows, totes.boards.clear()), tote))
+    random = np.random.default_rng(0)
+    for basis, tickets in parts.items():
+        picks = settle(pl.concat(tickets).filter(pl.col("edge") >= MIN_EDGE).with_columns(stake_hkd=1), history)
+        for name in POOLS:
+            own = picks.filter(pool=name).with_columns(gain=pl.col("payout_hkd") - 1)
+            ratios = (
+                own.filter(pl.col("payout_hkd") > 1).select(pl.col("payout_hkd") / pl.col("price")).to_numpy()[:, 0]
+            )
+            if len(ratios):
+                low, high = np.quantile(np.median(random.choice(ratios, (1000, len(ratios))), axis=1), (0.025, 0.975))
+                print(
+                    f"  {basis}, {name}: {np.median(ratios):.3f} ({low:.2f} to {high:.2f}), {len(ratios)} winners of "
+                    f"{own.height:,}; shown {own['edge'].mean():+.1%}, returned {interval(by_race(own, 'gain'))}"
+                )
+    print("Log score of blend over each pool's own dividends, and over the order that the win odds imply")
+    for row in pool_scores(totes.winners):
+        scores = ", ".join(interval(row[name], "+.3f") for name in ("over_pool", "over_win_odds"))
+        print(f"  {row['pool']}: {scores}; {row['races']:,} races")
+
+
+def plan(verdicts):
+    print(gate.summary(verdicts))
+    for row in verdicts.filter(pool=gate.PLAN_POOL).to_dicts():
+        print(
+            "  "
+            + ", ".join(
+                f"{name} {value:.3f}" if isinstance(value, float) else f"{name} {value}" for name, value in row.items()
+            )
+        )
+
+
+if __name__ == "__main__":
+    home, data = Home.at(Path(sys.argv[1])), Path(sys.argv[2])
+    stored, tested = store.read_history(home), store.read_table(home, "predictions")
+    take(tested, stored)
+    early_edges(predicted(home, EARLY_SEASONS), stored, read_early_odds(data / "hkjc/early_odds.csv.gz", stored))
+    recent_boards(tested, stored, data / "hkjc-tote")
+    dividends_and_scores(tested, stored)
+    plan(store.read_table(home, "strategy_backtest"))

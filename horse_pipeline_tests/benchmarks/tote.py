@@ -1,0 +1,96 @@
+"""Fit the default models of the close and of dividends, and the drift of the backtest's odds.
+
+python -m horse_pipeline_tests.benchmarks.tote HOME EARLY_ODDS_CSV
+
+HOME has the real history from 2003. The command trains `form` and `blend` for five seasons, none after 2020/21, and
+writes betting/tote.json. The close is fitted on the real early odds of 2008-10, and dividends on 2018/19 to 2020/21.
+"""
+
+import json
+import sys
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from horse_pipeline.betting.close import KNOTS, OVERNIGHT, CloseModel
+from horse_pipeline.betting.dividends import TERMS
+from horse_pipeline.betting.drift import fit_drift
+from horse_pipeline.betting.past_races import run_races, winning_tickets, with_boards, with_dividends
+from horse_pipeline.betting.pools import POOLS
+from horse_pipeline.betting.pricing import price_races
+from horse_pipeline.betting.tote import DEFAULTS, Tote
+from horse_pipeline.home import Home
+from horse_pipeline.seasons import SEASON, season_start
+from horse_pipeline.warehouse import store
+from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
+from horse_pipeline.warehouse.tables.predictions import PREDICTIONS
+
+EARLY_SEASONS, DIVIDEND_SEASONS = (2008, 2009), (2018, 2019, 2020)
+TIMES = {"gate_odds": 0.0, "overnight_odds": OVERNIGHT}
+TOWARDS_OVERNIGHT = np.array([0, 0.5, 0.85, 1])
+"""There are no odds from the times between. Most money comes late, so each knot is put this near to overnight."""
+UNFITTED = Tote(
+    CloseModel([[1.0, 0, 0, 0]] * len(KNOTS), [0.0] * len(KNOTS), [1.0] * len(KNOTS)),
+    {name: [0.0] * TERMS for name in POOLS if name != "WIN"},
+)
+
+
+def predicted(home, seasons):
+    """Out-of-sample predictions of `form` and `blend`, each season by models trained on the races before it."""
+    from horse_pipeline.assets.commands import fresh_features
+    from horse_pipeline.models.catalogue import LIVE
+    from horse_pipeline.models.fitting import fit
+    from horse_pipeline.models.training_set import TrainingSet
+
+    features = fresh_features(home)
+    return pl.concat(
+        PREDICTIONS.conform(fit(data).predictor.predict(features.filter(SEASON == season, "has_run")))
+        for season in seasons
+        for data in (TrainingSet.before(features, season_start(season), architecture) for architecture in LIVE)
+    )
+
+
+def read_early_odds(path, history):
+    """The file's rows, with each runner's `horse_no` and final `win_odds`."""
+    types = {"date": pl.Date, "race_no": pl.Int32} | dict.fromkeys([*TIMES, "place_odds"], pl.Float64)
+    early = pl.read_csv(path, schema_overrides=types)
+    return early.join(history.runners.select(*RUNNER_KEY, "horse_no", "win_odds"), on=RUNNER_KEY)
+
+
+def boards_of(early, column):
+    ticket = {"pool": pl.lit("WIN"), "combination": pl.col("horse_no").cast(pl.String)}
+    return early.select(*RACE_KEY, **ticket, odds=column, minutes_left=TIMES[column])
+
+
+def fit_close(runners, early):
+    """`runners` are `blend`'s rows from `run_races`."""
+    boards = pl.concat(boards_of(early, column) for column in TIMES)
+    close = with_boards(UNFITTED, runners, boards, prior=0).close
+
+    def spread(values):
+        first, last = np.array(values[0]), np.array(values[-1])
+        return (first + np.multiply.outer(TOWARDS_OVERNIGHT, last - first)).round(4).tolist()
+
+    weights = spread(close.weights)
+    # There are no early boards of the other pools, so their own errors are taken to last as the win pool's do.
+    return CloseModel(weights, spread(close.error_sd), [row[0] for row in weights])
+
+
+def fit_defaults(predictions, history, early):
+    blend = run_races(predictions, history).filter(model="blend")
+    winners = winning_tickets(
+        price_races(blend.filter(SEASON.is_in(DIVIDEND_SEASONS)), UNFITTED, is_final=True), history
+    )
+    tote = replace(with_dividends(UNFITTED, winners, prior=0), close=fit_close(blend, early))
+    parts = (f' "{part}": ' + json.dumps(value).replace("], ", "],\n  ") for part, value in asdict(tote).items())
+    DEFAULTS.write_text("{\n" + ",\n".join(parts) + "\n}\n", encoding="utf-8")
+    print(f"Wrote {DEFAULTS.name}: {tote.close}")
+    print(f"Set drift.GATE_DRIFT to {fit_drift(early, predictions.filter(model='form'))}")
+
+
+if __name__ == "__main__":
+    at = Home.at(Path(sys.argv[1]))
+    stored = store.read_history(at)
+    fit_defaults(predicted(at, EARLY_SEASONS + DIVIDEND_SEASONS), stored, read_early_odds(sys.argv[2], stored))
