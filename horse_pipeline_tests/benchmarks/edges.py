@@ -92,14 +92,14 @@ def early_edges(predictions, history, early):
     blend = run_races(predictions, history).filter(model="blend").join(early, on=RACE_KEY, how="semi")
     closed = tickets_of(blend, default_tote(), is_final=True, pools=["WIN"])
     totes = {
-        season: replace(default_tote(), close=fit_close(blend.filter(SEASON != season), early))
+        season: replace(default_tote(), close=fit_close(blend.filter(season != SEASON), early))
         for season in EARLY_SEASONS
     }
     drawn = blur(early.drop("gate_odds"), form=predictions.filter(model="form")).rename({"early_odds": "gate_odds"})
     sources = {f"real {name}": boards_of(early, name) for name in TIMES} | {"simulated": boards_of(drawn, "gate_odds")}
     for name, boards in sources.items():
         rows = at_boards(blend, boards)
-        shown = pl.concat(tickets_of(rows.filter(SEASON == season), totes[season], pools=["WIN"]) for season in totes)
+        shown = pl.concat(tickets_of(rows.filter(season == SEASON), totes[season], pools=["WIN"]) for season in totes)
         print(f"  {name}: {picks_line(shown, closed, history)}")
 
 
@@ -129,7 +129,7 @@ def dividends_and_scores(predictions, history):
     runners = run_races(predictions, history).filter(model="blend")
     totes, parts = ToteHistory(runners, history), {"final odds": [], "at the gate": []}
     for (season,), rows in runners.with_columns(SEASON).group_by("season"):
-        tote = totes.fitted(SEASON < season)
+        tote = totes.fitted(season > SEASON)
         parts["final odds"].append(tickets_of(rows, tote, is_final=True))
         parts["at the gate"].append(tickets_of(at_the_gate(rows, totes.boards.clear()), tote))
     random = np.random.default_rng(0)

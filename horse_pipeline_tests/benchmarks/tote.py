@@ -46,7 +46,7 @@ def predicted(home, seasons):
 
     features = fresh_features(home)
     return pl.concat(
-        PREDICTIONS.conform(fit(data).predictor.predict(features.filter(SEASON == season, "has_run")))
+        PREDICTIONS.conform(fit(data).predictor.predict(features.filter(season == SEASON, "has_run")))
         for season in seasons
         for data in (TrainingSet.before(features, season_start(season), architecture) for architecture in LIVE)
     )
