@@ -86,7 +86,7 @@ def bets_for(
         rows = priced.rows.with_columns(
             pl.lit(None, pl.String).alias(n) for n in ["race_class"] if n not in priced.rows
         )
-        book = open_book([priced], advised.plan.pools)
+        book = open_book([priced], advised.plan.pools, advised.plan.candidates)
         bets = wanted_bets(
             book, race_facts(rows), advised.plan, staking, None if held is None else _quoted(priced, held)
         )
@@ -105,7 +105,7 @@ def _quoted(race: PricedRaces, placed: pl.DataFrame) -> pl.DataFrame:
         if rows.height:
             rows = rows.with_columns(ticket=race.locate(pool, rows)).filter(pl.col("ticket") >= 0)
             totals = rows.group_by("ticket", maintain_order=True).agg(placed_hkd=pl.sum("stake_hkd").cast(pl.Float64))
-            quotes = race.quotes(pool, np.array([totals["ticket"]], int), race.finishes.chances(pool))
+            quotes = race.quotes(pool, np.array([totals["ticket"]], int))
             parts.append(quotes[QUOTES.names()].with_columns(totals["placed_hkd"]))
     return pl.concat(parts)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from horse_pipeline.betting import gate
 from horse_pipeline.betting.book import Book, open_book
 from horse_pipeline.betting.dividends import PUBLIC_EXPONENTS
 from horse_pipeline.betting.past_races import ToteHistory, at_boards, run_races
-from horse_pipeline.betting.pricing import BLEND, PricedRaces, price_races
+from horse_pipeline.betting.pricing import BLEND, CANDIDATES, PricedRaces, price_races
 from horse_pipeline.betting.scores import MARKET_PROBABILITY, Estimate, bootstrap
 from horse_pipeline.betting.settlement import POOL_KEY, PROFIT, settle
 from horse_pipeline.betting.staking import Staking
@@ -81,6 +82,10 @@ class Bettor:
     days: pl.DataFrame
     staking: Staking
 
+    @cached_property
+    def plan_bets(self) -> pl.DataFrame:
+        return self.bets(FIXED_PLAN)
+
     def bets(self, plan: BettingPlan) -> pl.DataFrame:
         bets = sized_bets(wanted_bets(self.book, self.races, plan, self.staking), self.staking)
         paid = bets.with_columns(pl.col("payout_hkd") * pl.col("stake_hkd") * pl.col("kept"))
@@ -98,7 +103,7 @@ class Bettor:
         return self.days.join(totals, on="date", how="left", maintain_order="left").fill_null(0)
 
     def follow(self, plan: BettingPlan) -> pl.DataFrame:
-        return self.totals(self.bets(plan))
+        return self.totals(self.plan_bets if plan == FIXED_PLAN else self.bets(plan))
 
 
 def backtest(
@@ -142,7 +147,7 @@ def backtest(
     is_tuned_on = is_real and (days["date"] < gate.TUNED_BEFORE).any()
     table = pl.DataFrame(verdicts, VERDICTS).fill_nan(None)
     table = table.with_columns(pl.col("is_proven") & (not is_tuned_on), is_tuned_on=is_tuned_on)
-    plan_bets = bettors[BLEND]["headline"].bets(FIXED_PLAN) if BLEND in bettors else None
+    plan_bets = bettors[BLEND]["headline"].plan_bets if BLEND in bettors else None
     races = runners.n_unique(RACE_KEY)
     return Backtest(table, profits, days["date"], races, staking, tried_now, plan_bets, totes.winners, totes.fitted())
 
@@ -179,19 +184,20 @@ def _bettors(
         for season, tote in by_season.items():
             yield from price_races(rows.filter(season == SEASON), tote, None if is_final else boards, is_final)
 
-    def settled(rows: pl.DataFrame, is_final: bool = False) -> Book:
-        book = open_book(batches(rows, is_final))
+    def settled(rows: pl.DataFrame, limit: int, is_final: bool = False) -> Book:
+        book = open_book(batches(rows, is_final), limit=limit)
         paid = {pool: settle(rows.with_columns(stake_hkd=1), tested) for pool, rows in book.tickets.items()}
         return replace(book, tickets=paid)
 
     public = runners.sort("model").unique(RUNNER_KEY, keep="first").drop("order_terms")
     public = public.with_columns(win_odds="early_odds", current_odds="early_odds", order_exponents=MARKET_EXPONENTS)
-    market = settled(public.with_columns(win_probability=MARKET_PROBABILITY), is_final=True)
+    market = settled(public.with_columns(win_probability=MARKET_PROBABILITY), CANDIDATES, is_final=True)
     bettors = {}
     for model in runners["model"].unique().sort():
         final = runners.filter(model=model)
         early = at_the_gate(final, boards)
-        books, races = (settled(early), settled(final, is_final=True), market), race_facts(early)
+        limit = max(CANDIDATES, FIXED_PLAN.candidates * (model == BLEND))
+        books, races = (settled(early, limit), settled(final, limit, is_final=True), market), race_facts(early)
         bettors[model] = {basis: Bettor(book, races, days, staking) for basis, book in zip(BASES, books, strict=True)}
     return bettors
 

@@ -31,11 +31,14 @@ POST_TIME = pl.coalesce(
 """For a row of `races`: its post time, or else the usual one. Race 1 is at 13:00 by day and at 18:45 by night."""
 LATEST_START = -2
 """In minutes left. A race may go off a little after its post time, but a later board may be the final one."""
+LATEST_BY_TIMETABLE = 45
+"""The same where the post time is not on record. Some meetings start earlier than usual."""
 
 
 def boards_before_the_race(history: History) -> pl.DataFrame:
     """The rows of the table `odds` that were seen while betting was open, with `minutes_left`."""
-    starts = history.races.select(*RACE_KEY, starts_at=POST_TIME)
+    latest = pl.when(pl.col("post_time").is_null()).then(LATEST_BY_TIMETABLE).otherwise(LATEST_START)
+    starts = history.races.select(*RACE_KEY, starts_at=POST_TIME, latest=latest)
     left = (pl.col("starts_at") - pl.col("seen_at")).dt.total_seconds() / 60
-    timed = history.odds.join(starts, on=RACE_KEY).with_columns(minutes_left=left).drop("starts_at")
-    return timed.filter(pl.col("minutes_left") >= LATEST_START)
+    timed = history.odds.join(starts, on=RACE_KEY).with_columns(minutes_left=left)
+    return timed.filter(pl.col("minutes_left") >= pl.col("latest")).drop("starts_at", "latest")

@@ -14,6 +14,9 @@ PRIOR_TICKETS = 300
 OUTLIER = 0.1
 """In log dividend. Larger errors count by their sign alone, so that the fit is near the median."""
 TERMS = 10
+LATE_BACKING = 0.6
+"""A ticket that goes on to win has usually been backed late. Before the close, its log estimate falls by this many
+times the variance of the closing odds. Measured on 2014/15 to 2020/21."""
 
 
 def dividend_terms(
@@ -37,13 +40,14 @@ def dividend_terms(
 
 
 def refit_weights(
-    weights: list[float], terms: np.ndarray, errors: np.ndarray, prior: float = PRIOR_TICKETS
+    weights: list[float], terms: np.ndarray, errors: np.ndarray, counts: np.ndarray, prior: float = PRIOR_TICKETS
 ) -> list[float]:
-    """`weights` moved towards those that best give `errors`, the log of each dividend over its first guess."""
+    """`weights` moved towards those that best give `errors`, the log of each dividend over its first guess.
+    `counts` says how much each ticket counts."""
     if not len(errors):
         return weights
     left, change = errors - terms @ weights, np.zeros(len(weights))
     for _ in range(15):
-        weighted = terms.T / np.abs(left - terms @ change).clip(OUTLIER) * OUTLIER
+        weighted = terms.T * counts / np.abs(left - terms @ change).clip(OUTLIER) * OUTLIER
         change = np.linalg.solve(weighted @ terms + 0.1 * np.eye(len(weights)), weighted @ left)
     return (change * len(errors) / (len(errors) + prior) + weights).round(4).tolist()

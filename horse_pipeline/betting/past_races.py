@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from datetime import timedelta
 from math import comb
 
 import numpy as np
@@ -20,8 +19,10 @@ from horse_pipeline.betting.tote import Tote, default_tote
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, RUNNER_KEY
 
-DIVIDEND_MEMORY = timedelta(days=3 * 365)
+HALF_LIFE_DAYS, MEMORY_DAYS = 500, 3 * 365
 """The public learns, so older dividends are forgotten."""
+EXTRA_FOR_AN_EDGE = 3
+"""The estimate matters most for the tickets that might be backed, so those count this many times more."""
 WINNERS = pl.Schema(
     {"date": pl.Date, "race_no": pl.Int32, "pool": pl.String, "combination": pl.String}
     | dict.fromkeys(("probability", "paid", "takeout", "guess"), pl.Float64)
@@ -64,7 +65,7 @@ def winning_tickets(batches: Iterable[PricedRaces], history: History) -> pl.Data
     for races in batches:
         for pool, index, rows, paid in _winners(races, history):
             guess, terms = races.first_guess(pool, rows)
-            chances = np.take_along_axis(races.finishes.chances(pool), rows, axis=1)
+            chances = races.finishes.chances(pool, rows)
             found = paid.with_columns(
                 probability=chances[index].ravel(),
                 paid=pl.col("dividend_hkd") / UNIT_HKD,
@@ -94,12 +95,14 @@ def _winners(races: PricedRaces, history: History) -> Iterator[tuple[Pool, np.nd
 
 def with_dividends(tote: Tote, winners: pl.DataFrame, prior: float = PRIOR_TICKETS) -> Tote:
     """The tote with its estimates refitted on the latest years of `winners`."""
-    recent = winners.filter(pl.col("date") > pl.max("date") - DIVIDEND_MEMORY)
+    age = (pl.max("date") - pl.col("date")).dt.total_days()
+    counts = 0.5 ** (age / HALF_LIFE_DAYS) * (1 + EXTRA_FOR_AN_EDGE * (pl.col("probability") * pl.col("guess") > 1))
+    recent = winners.with_columns(counts=counts).filter(age < MEMORY_DAYS)
     weights = {}
     for name, earlier in tote.dividends.items():
         own = recent.filter(pool=name)
         errors = np.log(own["paid"].to_numpy() / own["guess"].to_numpy())
-        weights[name] = refit_weights(earlier, own["terms"].to_numpy(), errors, prior)
+        weights[name] = refit_weights(earlier, own["terms"].to_numpy(), errors, own["counts"].to_numpy(), prior)
     return replace(tote, dividends=weights)
 
 

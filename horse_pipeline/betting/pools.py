@@ -91,11 +91,14 @@ class Finishes:
         self._orders = [np.ones((races, 1))]  # by depth: (races, starters ** depth), 0 where a horse is repeated
         self._pull = np.ones((races, 1, self.starters))  # on each horse, of those home in each of the last orders
 
-    def chances(self, pool: Pool) -> np.ndarray:
-        """The chance of each of `tickets(pool, starters)`: (races, tickets)."""
+    def chances(self, pool: Pool, rows: np.ndarray | None = None) -> np.ndarray:
+        """The chance of each of `tickets(pool, starters)`: (races, tickets). Or only of `rows` (races, count)."""
         depth = pool.depth(self.places)
         cells = _cells(self.starters, pool.picks, depth, pool.is_ordered)
-        return self._to_depth(depth).take(cells, axis=1).sum(axis=1)
+        orders = self._to_depth(depth)
+        if rows is not None:
+            return orders[np.arange(len(rows))[:, None], cells[:, rows]].sum(axis=0)
+        return orders.take(cells[0], axis=1) if len(cells) == 1 else orders.take(cells, axis=1).sum(axis=1)
 
     def outcomes(self, bets: list[tuple[Pool, int]]) -> tuple[np.ndarray, np.ndarray]:
         """The ways in which some tickets of the first race can win together, each given by its pool and its row in

@@ -13,7 +13,7 @@ import polars as pl
 
 from horse_pipeline.betting import boards
 from horse_pipeline.betting.close import close_terms, knot_weights
-from horse_pipeline.betting.dividends import LOWEST_PRICE, PUBLIC_EXPONENTS, dividend_terms
+from horse_pipeline.betting.dividends import LATE_BACKING, LOWEST_PRICE, PUBLIC_EXPONENTS, dividend_terms
 from horse_pipeline.betting.lines import line_tickets
 from horse_pipeline.betting.ordering import (
     DEEPEST,
@@ -35,7 +35,7 @@ from horse_pipeline.warehouse.schema import RACE_KEY
 FORM, BLEND = "form", "blend"
 MIN_EDGE = 0.05
 CANDIDATES = 20
-"""Tickets considered in each pool. Far down the list, an apparent edge is error in the model or in the price."""
+"""The likeliest tickets of each pool, among which a strategy chooses."""
 TAKE_RANGE = np.geomspace(1 / 3, 3, 61)
 """Take is sought among these multiples of the odds seen. The models have met few larger moves."""
 LARGEST_SHARE = 0.95
@@ -83,6 +83,7 @@ class PricedRaces:
         self.forecast = centred_log(1 / self.column("forecast_odds"))
         self.win_odds = self.column("current_odds")
         self.minutes_left = self.column("minutes_left").max(axis=1)
+        self.error_sd = knot_weights(self.minutes_left) @ tote.close.error_sd * (not is_final)
         self.overround = (1 / self.win_odds).sum(axis=1)
         has_withdrawal = self.column("declared")[:, 0] > self.starters
         least = np.where(has_withdrawal, boards.LEAST_AFTER_WITHDRAWAL, boards.LEAST_OVERROUND)
@@ -114,11 +115,11 @@ class PricedRaces:
         kept = chances.shape[1] if limit is None else min(chances.shape[1], limit)
         rows = np.sort(np.argpartition(chances, -kept, axis=1)[:, -kept:], axis=1)
         ranked = np.argsort(-np.take_along_axis(chances, rows, axis=1), axis=1, kind="stable")
-        return self.quotes(pool, np.take_along_axis(rows, ranked, axis=1), chances)
+        return self.quotes(pool, np.take_along_axis(rows, ranked, axis=1))
 
-    def quotes(self, pool: Pool, rows: np.ndarray, chances: np.ndarray) -> pl.DataFrame:
-        """TICKETS and what staking needs, for `rows` (races, count) of `tickets`. `chances` are the whole pool's."""
-        chance = np.take_along_axis(chances, rows, axis=1)
+    def quotes(self, pool: Pool, rows: np.ndarray) -> pl.DataFrame:
+        """TICKETS and what staking needs, for `rows` (races, count) of `tickets`."""
+        chance = self.finishes.chances(pool, rows)
         seen, price = self._prices(pool, rows, chance)
         price = np.where(self.has_odds[:, None], price.clip(LOWEST_PRICE), np.nan)
         races, count = rows.shape
@@ -143,14 +144,15 @@ class PricedRaces:
     def first_guess(self, pool: Pool, rows: np.ndarray, is_seen: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """The price that the win odds imply, and the `dividend_terms` that correct it, at the close or when seen."""
         shares, model, public = self._when_seen if is_seen else (self.shares, self.finishes, self._public)
-        by_public, by_model = (np.take_along_axis(each.chances(pool), rows, axis=1) for each in (public, model))
+        by_public, by_model = public.chances(pool, rows), model.chances(pool, rows)
         gaps = np.nan_to_num(self.forecast - centred_log(shares))
         horses = (self._of_horses(values, pool, rows) for values in (shares, gaps))
         return (1 - pool.takeout) / by_public, dividend_terms(by_public, by_model, *horses, self.starters)  # type: ignore[call-arg]
 
     def estimate(self, pool: Pool, rows: np.ndarray, is_seen: bool = False) -> np.ndarray:
         guess, terms = self.first_guess(pool, rows, is_seen)
-        return guess * np.exp(terms @ self.tote.dividends[pool.name])
+        backing = 0 if is_seen else LATE_BACKING * self.error_sd[:, None] ** 2
+        return guess * np.exp(terms @ self.tote.dividends[pool.name] - backing)
 
     def is_payable(self, pool: Pool) -> np.ndarray:
         """For each race, whether a pool could pay the prices given. A part of a board can only claim too much."""
@@ -259,9 +261,9 @@ class PricedRace:
     def runners(self) -> pl.DataFrame:
         """Each runner's chances, odds and edge at the expected close, and its Take as `lowest_odds`."""
         race, forecast = self.priced, pl.col("forecast_odds")
-        win = self._in_card_order("WIN") if "WIN" in race.pools else None
+        win = race.quotes(race.pools["WIN"], np.arange(race.starters)[None]) if "WIN" in race.pools else None
         chance = pl.Series([1.0]) if win is None else win["probability"]
-        reach = float(np.exp(Z_80 * knot_weights(race.minutes_left[0]) @ race.tote.close.error_sd))
+        reach = float(np.exp(Z_80 * race.error_sd[0]))
         close = pl.lit(win["price"] if win is not None and self.model == BLEND else None, pl.Float64)
         return race.rows.select(
             *RACE_KEY,
@@ -285,15 +287,14 @@ class PricedRace:
     def line(self, pool: str, text: str) -> pl.DataFrame:
         """Rows of TICKETS for a bet line, likeliest first: see `lines`."""
         offered, rows = self._line(pool, text)
-        chances = self.priced.finishes.chances(offered)
-        ranked = rows[np.argsort(-chances[0, rows], kind="stable")]
-        return self.priced.quotes(offered, ranked[None], chances)[TICKETS.names()]
+        ranked = rows[np.argsort(-self.priced.finishes.chances(offered, rows[None])[0], kind="stable")]
+        return self.priced.quotes(offered, ranked[None])[TICKETS.names()]
 
     def line_chance(self, pool: str, text: str) -> float:
         """The chance that at least one ticket of a bet line wins."""
         offered, rows = self._line(pool, text)
         if not offered.pays_places:
-            return float(self.priced.finishes.chances(offered)[0, rows].sum())
+            return float(self.priced.finishes.chances(offered, rows[None]).sum())
         return float(self.priced.finishes.outcomes([(offered, row) for row in rows])[1][:-1].sum())
 
     def _line(self, name: str, text: str) -> tuple[Pool, np.ndarray]:
@@ -302,10 +303,6 @@ class PricedRace:
             raise UserError(f"A race of {race.starters} runners has no {pool.name} pool.")
         horses = np.searchsorted(race.numbers[0], line_tickets(pool, text, race.numbers[0].tolist()))
         return race.pools[pool.name], ticket_rows(pool, race.starters, horses)
-
-    def _in_card_order(self, name: str) -> pl.DataFrame:
-        pool = self.priced.pools[name]
-        return self.priced.quotes(pool, np.arange(self.priced.starters)[None], self.priced.finishes.chances(pool))
 
     def _place_probability(self) -> np.ndarray:
         race = self.priced

@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from horse_pipeline.betting.book import Book
 from horse_pipeline.betting.pools import POOLS, pool_named
+from horse_pipeline.betting.pricing import CANDIDATES
 from horse_pipeline.betting.scores import top_picks
 from horse_pipeline.betting.staking import MIN_EDGE, Staking, kelly_stakes, with_terms, within_caps
 from horse_pipeline.errors import UserError
@@ -39,6 +40,7 @@ class BettingPlan:
     classes: tuple[str, ...] = ()
     trust: float = 1.0
     """Shrinks edges for their error: the share of a ticket's log return, above its pool's average, that is believed."""
+    candidates: int = CANDIDATES
 
     def __str__(self) -> str:
         limits = {"polling": f"votes from {self.threshold:.0%}"} | dict.fromkeys(
@@ -47,7 +49,7 @@ class BettingPlan:
         return ", ".join(filter(None, [limits.get(self.rule), *self.classes])) or "every race"
 
 
-FIXED_PLAN = BettingPlan(("WIN", "PLACE", "QUINELLA", "QUINELLA PLACE", "TRIO"), "kelly", MIN_EDGE, trust=0.9)
+FIXED_PLAN = BettingPlan(tuple(POOLS), "kelly", MIN_EDGE, trust=0.8, candidates=40)
 """The one plan, chosen on the seasons to 2020/21 and followed with `blend`. A change to it counts as another try."""
 
 
@@ -111,7 +113,8 @@ def wanted_bets(
     rebate = pl.col("rebate") * staking.has_rebate
     edge = chance * believed - 1 + (1 - chance) * rebate
     is_wanted = edge >= plan.threshold - 1e-9 if plan.rule in VALUE_RULES else pl.col("rank") == 1
-    tickets = pl.concat(book.tickets[pool].filter(is_wanted, pl.col("price").is_not_null()) for pool in plan.pools)
+    is_candidate = (pl.col("rank") <= plan.candidates) & pl.col("price").is_not_null()
+    tickets = pl.concat(book.tickets[pool].filter(is_wanted, is_candidate) for pool in plan.pools)
     tickets = tickets.join(races, on=RACE_KEY, how="semi", maintain_order="left").with_columns(is_wanted=True)
     if placed is not None:
         key = [*RACE_KEY, "pool", "ticket"]

@@ -15,30 +15,33 @@ import polars as pl
 
 from horse_pipeline.betting import gate
 from horse_pipeline.betting.backtest import at_the_gate
-from horse_pipeline.betting.boards import BOARD, BOARD_CAP, boards_before_the_race
-from horse_pipeline.betting.book import open_book
+from horse_pipeline.betting.boards import BOARD
 from horse_pipeline.betting.close import OVERNIGHT
 from horse_pipeline.betting.drift import blur
 from horse_pipeline.betting.past_races import ToteHistory, at_boards, run_races
 from horse_pipeline.betting.pools import POOLS
-from horse_pipeline.betting.pricing import MIN_EDGE, price_race, price_races
+from horse_pipeline.betting.pricing import MIN_EDGE, price_race
 from horse_pipeline.betting.scores import bootstrap
-from horse_pipeline.betting.settlement import POOL_KEY, settle
+from horse_pipeline.betting.settlement import settle
 from horse_pipeline.betting.ticket_scores import pool_scores
 from horse_pipeline.betting.tote import default_tote
 from horse_pipeline.home import Home
 from horse_pipeline.seasons import SEASON
 from horse_pipeline.warehouse import store
 from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
-from horse_pipeline_tests.benchmarks.tote import EARLY_SEASONS, TIMES, boards_of, fit_close, predicted, read_early_odds
+from horse_pipeline_tests.benchmarks.tote import (
+    EARLY_SEASONS,
+    TICKET,
+    TIMES,
+    boards_of,
+    fit_close,
+    predicted,
+    read_boards,
+    read_early_odds,
+    tickets_of,
+)
 
-TICKET = [*POOL_KEY, "combination"]
 RACES_REPRICED = 150
-
-
-def tickets_of(runners, tote, odds=None, is_final=False, pools=POOLS, limit=20):
-    book = open_book(price_races(runners, tote, odds, is_final), pools, limit)
-    return pl.concat(book.tickets.values()).drop_nulls("price")
 
 
 def interval(estimate, spec="+.1%"):
@@ -104,16 +107,11 @@ def early_edges(predictions, history, early):
 
 
 def recent_boards(predictions, history, folder):
-    print("The default model of the close on the boards of 06:30 in October 2022")
-    odds = pl.read_csv(folder / "odds.csv.gz", try_parse_dates=True, schema_overrides={"combination": pl.String})
-    times = pl.read_csv(folder / "post_times.csv.gz", schema_overrides={"date": pl.Date, "race_no": pl.Int32})
-    times = times.with_columns(pl.col("post_time").str.to_time("%H:%M"))
-    timed = history.replace(odds=odds.cast({"race_no": pl.Int32}), races=history.races.update(times, on=RACE_KEY))
-    boards = boards_before_the_race(timed)
+    print("The default model of the close on the boards of 06:30 in October 2022, to which `persistence` is fitted")
+    boards, final = read_boards(folder, history)
     blend = run_races(predictions, history).filter(model="blend").join(boards, on=RACE_KEY, how="semi")
     if blend.is_empty():
         return print("  the home has no predictions of those races")
-    final = timed.odds.filter(pl.col("seen_at") == pl.max("seen_at").over(POOL_KEY), pl.col("odds") < BOARD_CAP)
     closed = tickets_of(blend, default_tote(), is_final=True, limit=400).join(final, on=TICKET)
     closed = closed.with_columns(edge=pl.col("probability") * pl.col("odds") - 1)
     for name, real in (("win odds alone", None), ("every pool's odds", boards)):

@@ -1,9 +1,10 @@
 """Fit the default models of the close and of dividends, and the drift of the backtest's odds.
 
-python -m horse_pipeline_tests.benchmarks.tote HOME EARLY_ODDS_CSV
+python -m horse_pipeline_tests.benchmarks.tote HOME DATA
 
-HOME has the real history from 2003. The command trains `form` and `blend` for five seasons, none after 2020/21, and
-writes betting/tote.json. The close is fitted on the real early odds of 2008-10, and dividends on 2018/19 to 2020/21.
+HOME has the real history from 2003. DATA has hkjc/early_odds.csv.gz and hkjc-tote/. The command trains `form` and
+`blend`, and writes betting/tote.json. The win pool's close is fitted on the early odds of 2008-10, and dividends on
+2018/19 to 2020/21. One number comes from the boards of October 2022, and reads no result: the overnight `persistence`.
 """
 
 import json
@@ -14,12 +15,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from horse_pipeline.betting.boards import BOARD_CAP, boards_before_the_race
+from horse_pipeline.betting.book import open_book
 from horse_pipeline.betting.close import KNOTS, OVERNIGHT, CloseModel
 from horse_pipeline.betting.dividends import TERMS
 from horse_pipeline.betting.drift import fit_drift
-from horse_pipeline.betting.past_races import run_races, winning_tickets, with_boards, with_dividends
+from horse_pipeline.betting.past_races import at_boards, run_races, winning_tickets, with_boards, with_dividends
 from horse_pipeline.betting.pools import POOLS
-from horse_pipeline.betting.pricing import price_races
+from horse_pipeline.betting.pricing import CANDIDATES, price_races
+from horse_pipeline.betting.settlement import POOL_KEY
 from horse_pipeline.betting.tote import DEFAULTS, Tote
 from horse_pipeline.home import Home
 from horse_pipeline.seasons import SEASON, season_start
@@ -27,7 +31,8 @@ from horse_pipeline.warehouse import store
 from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
 from horse_pipeline.warehouse.tables.predictions import PREDICTIONS
 
-EARLY_SEASONS, DIVIDEND_SEASONS = (2008, 2009), (2018, 2019, 2020)
+EARLY_SEASONS, DIVIDEND_SEASONS, BOARD_SEASON = (2008, 2009), (2018, 2019, 2020), 2022
+TICKET = [*POOL_KEY, "combination"]
 TIMES = {"gate_odds": 0.0, "overnight_odds": OVERNIGHT}
 TOWARDS_OVERNIGHT = np.array([0, 0.5, 0.85, 1])
 """There are no odds from the times between. Most money comes late, so each knot is put this near to overnight."""
@@ -64,26 +69,56 @@ def boards_of(early, column):
     return early.select(*RACE_KEY, **ticket, odds=column, minutes_left=TIMES[column])
 
 
+def read_boards(folder, history):
+    """The boards that were seen before their races, and the final ones."""
+    keys = {"date": pl.Date, "race_no": pl.Int32}
+    types = keys | {"seen_at": pl.Datetime("us"), "combination": pl.String}
+    odds = pl.read_csv(folder / "odds.csv.gz", schema_overrides=types)
+    times = pl.read_csv(folder / "post_times.csv.gz", schema_overrides=keys)
+    races = history.races.update(times.with_columns(pl.col("post_time").str.to_time("%H:%M")), on=RACE_KEY)
+    final = odds.filter(pl.col("seen_at") == pl.max("seen_at").over(RACE_KEY), pl.col("odds") < BOARD_CAP)
+    return boards_before_the_race(history.replace(odds=odds, races=races)), final
+
+
+def tickets_of(runners, tote, odds=None, is_final=False, pools=POOLS, limit=CANDIDATES):
+    book = open_book(price_races(runners, tote, odds, is_final), pools, limit)
+    return pl.concat(book.tickets.values()).drop_nulls("price")
+
+
+def between(values):
+    """A value for each knot, from the first (at the gate) and the last (overnight)."""
+    first, last = np.array(values[0]), np.array(values[-1])
+    return (first + np.multiply.outer(TOWARDS_OVERNIGHT, last - first)).round(4).tolist()
+
+
 def fit_close(runners, early):
     """`runners` are `blend`'s rows from `run_races`."""
     boards = pl.concat(boards_of(early, column) for column in TIMES)
     close = with_boards(UNFITTED, runners, boards, prior=0).close
-
-    def spread(values):
-        first, last = np.array(values[0]), np.array(values[-1])
-        return (first + np.multiply.outer(TOWARDS_OVERNIGHT, last - first)).round(4).tolist()
-
-    weights = spread(close.weights)
-    # There are no early boards of the other pools, so their own errors are taken to last as the win pool's do.
-    return CloseModel(weights, spread(close.error_sd), [row[0] for row in weights])
+    return replace(close, weights=between(close.weights), error_sd=between(close.error_sd))
 
 
-def fit_defaults(predictions, history, early):
+def with_persistence(tote, runners, early, final):
+    """With no board of the other pools from the gate, their errors there are taken to last as the win pool's do."""
+
+    def gaps(boards, is_final):
+        estimates = tickets_of(at_boards(runners, early), tote, is_final=is_final).filter(pl.col("pool") != "WIN")
+        real = estimates.join(boards.filter(pl.col("odds") < BOARD_CAP), on=TICKET)
+        return real.select(*TICKET, gap=(pl.col("odds") / pl.col("price")).log())
+
+    seen, closed = gaps(early, True).join(gaps(final, False), on=TICKET)["gap", "gap_right"].to_numpy().T
+    lasting = between([tote.close.weights[0][0], seen @ closed / (seen @ seen)])
+    return replace(tote, close=replace(tote.close, persistence=lasting))
+
+
+def fit_defaults(predictions, history, data):
+    early = read_early_odds(data / "hkjc/early_odds.csv.gz", history)
     blend = run_races(predictions, history).filter(model="blend")
     winners = winning_tickets(
         price_races(blend.filter(SEASON.is_in(DIVIDEND_SEASONS)), UNFITTED, is_final=True), history
     )
     tote = replace(with_dividends(UNFITTED, winners, prior=0), close=fit_close(blend, early))
+    tote = with_persistence(tote, blend, *read_boards(data / "hkjc-tote", history))
     parts = (f' "{part}": ' + json.dumps(value).replace("], ", "],\n  ") for part, value in asdict(tote).items())
     DEFAULTS.write_text("{\n" + ",\n".join(parts) + "\n}\n", encoding="utf-8")
     print(f"Wrote {DEFAULTS.name}: {tote.close}")
@@ -92,5 +127,6 @@ def fit_defaults(predictions, history, early):
 
 if __name__ == "__main__":
     at = Home.at(Path(sys.argv[1]))
-    stored = store.read_history(at)
-    fit_defaults(predicted(at, EARLY_SEASONS + DIVIDEND_SEASONS), stored, read_early_odds(sys.argv[2], stored))
+    fit_defaults(
+        predicted(at, (*EARLY_SEASONS, *DIVIDEND_SEASONS, BOARD_SEASON)), store.read_history(at), Path(sys.argv[2])
+    )
