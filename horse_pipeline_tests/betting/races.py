@@ -6,7 +6,9 @@ import numpy as np
 import polars as pl
 from hypothesis import strategies as st
 
+from horse_pipeline.betting.boards import BOARD, WIN_OVERROUND
 from horse_pipeline.betting.drift import blur
+from horse_pipeline.betting.ordering import Order, power_terms, terms_column
 from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY
 from horse_pipeline.warehouse.tables.predictions import PREDICTIONS
 
@@ -16,27 +18,50 @@ EXPONENTS = [1.0, 0.8, 0.65, 0.55]
 fields = st.lists(st.floats(0.01, 1), min_size=2, max_size=14).map(lambda weights: np.array(weights) / sum(weights))
 
 
-def simulated_orders(win, exponents, count, places=4):
-    """The first places of `count` races, drawn one place at a time."""
-    random, is_left, order = np.random.default_rng(0), np.ones((count, len(win)), bool), []
-    for place in range(min(places, len(win))):
-        weights = np.cumsum(is_left * np.asarray(win) ** exponents[min(place, len(exponents) - 1)], axis=1)
-        order.append((weights < random.random((count, 1)) * weights[:, -1:]).sum(axis=1))
-        is_left[np.arange(count), order[-1]] = False
-    return np.column_stack(order)
+def order_of(win, traits=None):
+    """One race whose minor places follow EXPONENTS, and whose runners may have traits."""
+    scores = power_terms(np.asarray(win), EXPONENTS)[None, ..., 0]
+    return Order(scores, np.zeros((1, len(win), 1)) if traits is None else np.asarray(traits)[None])
 
 
-def race(chances, odds, race_no=1, day=DAY, votes=1.0, race_class="Class 4"):
-    """One model's rows for one race, numbered from 1."""
-    rows = pl.DataFrame({"win_probability": chances, "win_odds": pl.Series(odds, dtype=pl.Float64)})
-    return rows.with_columns(
+def simulated_orders(order, count, places=4):
+    """The first places of `count` runnings of one race, drawn one place at a time."""
+    scores, traits = order.scores[0], order.traits[0]
+    random, is_home, drawn = np.random.default_rng(0), np.zeros((count, len(scores)), bool), []
+    for place in range(min(places, len(scores))):
+        claims = scores[:, min(place, 3)] + is_home @ traits @ traits.T
+        drawn.append(np.where(is_home, -np.inf, claims + random.gumbel(size=claims.shape)).argmax(axis=1))
+        is_home[np.arange(count), drawn[-1]] = True
+    return np.column_stack(drawn)
+
+
+def race(form, race_no=1, day=DAY, trust=0.35, votes=1.0, race_class="Class 4"):
+    """The rows of `form` and `blend` for one race, numbered from 1. `blend` gives `form` the weight `trust`, and the
+    odds the rest."""
+    rows = pl.DataFrame({"win_probability": form, "forecast_odds": 0.815 / np.asarray(form)}).with_columns(
         date=day,
         race_no=pl.lit(race_no, pl.Int32),
         horse_no=pl.int_range(1, pl.len() + 1, dtype=pl.Int32),
+        forecast_odds_low=pl.col("forecast_odds") / 1.5,
+        forecast_odds_high=pl.col("forecast_odds") * 1.5,
         order_exponents=pl.lit(EXPONENTS),
         votes=votes,
         race_class=pl.lit(race_class),
     )
+    own = power_terms(np.asarray(form), EXPONENTS)
+    blended = trust * own + (1 - trust) * np.outer(EXPONENTS, [0, 1, 0])
+    models = {"form": own, "blend": blended}
+    return pl.concat(rows.with_columns(terms_column(terms), model=pl.lit(name)) for name, terms in models.items())
+
+
+def board(odds, minutes_left=0.0, others=()):
+    """Win odds in card order, and (pool, combination, odds) of other tickets."""
+    win = [("WIN", str(number), price) for number, price in enumerate(odds, 1) if price is not None]
+    return pl.DataFrame([(*row, minutes_left) for row in (*win, *others)], BOARD, orient="row")
+
+
+def odds_of(shares):
+    return 1 / (np.asarray(shares) * WIN_OVERROUND)
 
 
 def predictions_of(history, noise=0.0, foresight=0.0, seed=0, model="form"):

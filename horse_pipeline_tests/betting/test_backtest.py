@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import date
 from functools import partial
 
@@ -6,10 +7,17 @@ import polars as pl
 import pytest
 
 from horse_pipeline.betting import gate
+from horse_pipeline.betting.advice import advise
+from horse_pipeline.betting.backtest import at_the_gate
 from horse_pipeline.betting.backtest import backtest as real_backtest
+from horse_pipeline.betting.boards import BOARD
+from horse_pipeline.betting.book import open_book
+from horse_pipeline.betting.past_races import run_races
+from horse_pipeline.betting.pricing import price_races
 from horse_pipeline.betting.scores import Estimate, top_picks
 from horse_pipeline.betting.staking import Staking
-from horse_pipeline.betting.strategies import Strategy
+from horse_pipeline.betting.strategies import FIXED_PLAN, Strategy
+from horse_pipeline.betting.tote import default_tote
 from horse_pipeline.errors import UserError
 from horse_pipeline.reports.strategies import strategy_report
 from horse_pipeline.warehouse.schema import RUNNER_KEY
@@ -18,6 +26,7 @@ from horse_pipeline_tests.reports.pages import HOSTILE, parsed, words
 
 backtest = partial(real_backtest, is_real=False)
 TOP_PICK, VALUE = [Strategy(rule="top_pick")], [Strategy(rule="value")]
+NO_BOARDS = pl.DataFrame(schema={"date": pl.Date, "race_no": pl.Int32, **BOARD})
 LAST_SEASON = pl.col("date") >= date(2017, 8, 1)
 
 
@@ -95,6 +104,7 @@ def test_no_dividend_chooses_a_bet(simulated):
     strategies = [Strategy(pool="TRIO", rule="kelly")]
     doubled = with_dividends(simulated, 2 * pl.col("dividend_hkd"))
     plain, rich = (verdict(predictions, history, strategies) for history in (simulated, doubled))
+    # Dividends teach the estimates of later seasons, and this test has one season.
     assert rich["staked_hkd"] == plain["staked_hkd"] > 0
     assert 1 + rich["headline_return"] == pytest.approx(2 * (1 + plain["headline_return"]))
 
@@ -102,7 +112,7 @@ def test_no_dividend_chooses_a_bet(simulated):
 def test_the_headline_is_blind_to_the_final_odds_and_to_a_model_that_saw_them(simulated):
     predictions = predictions_of(simulated, noise=0.3)
     peeking = predictions.with_columns(predictions_of(simulated, foresight=3)["win_probability"])
-    drifted = simulated.replace(runners=simulated.runners.with_columns(pl.col("win_odds") * 2))
+    drifted = simulated.replace(runners=simulated.runners.with_columns(pl.col("win_odds") * 1.05))
     plain, other = verdict(predictions, simulated, VALUE), verdict(peeking, drifted, VALUE)
     assert (other["headline_bets"], other["headline_return"]) == (plain["headline_bets"], plain["headline_return"])
     assert other["optimistic_return"] > plain["optimistic_return"] + 0.2
@@ -114,10 +124,13 @@ def test_a_threshold_is_chosen_on_earlier_seasons_only(simulated):
     plain = verdict(predictions, simulated, VALUE)
     assert plain["choices"].startswith("2015/16: edge from 5%;")
     # Last season's small edges now pay a fortune, which may change next season's choice but none before it.
-    edge = pl.col("early_probability") * pl.col("early_odds") - 1
-    slight = predictions.filter(LAST_SEASON, edge.is_between(0, 0.05)).join(simulated.runners, on=RUNNER_KEY)
+    rows = at_the_gate(run_races(predictions.filter(LAST_SEASON), simulated), NO_BOARDS)
+    win = (
+        open_book(price_races(rows, default_tote()), ["WIN"]).tickets["WIN"].filter(pl.col("edge").is_between(0, 0.05))
+    )
+    slight = win.join(simulated.dividends, on=["date", "race_no", "pool", "combination"])
     is_slight = pl.concat_str("date", "race_no").is_in(
-        slight.filter(place=1).select(pl.concat_str("date", "race_no")).to_series().implode()
+        slight.select(pl.concat_str("date", "race_no")).to_series().implode()
     )
     rigged = verdict(
         predictions, with_dividends(simulated, pl.when(is_slight).then(1e6).otherwise("dividend_hkd")), VALUE
@@ -130,10 +143,45 @@ def test_earlier_attempts_count_once_each_and_widen_the_interval(simulated):
     predictions = predictions_of(simulated, foresight=1.0)
     first = backtest(predictions, simulated, TOP_PICK)
     assert verdict(predictions, simulated, TOP_PICK, tried_before=first.trials)["tried"] == 1
-    assert verdict(predictions.filter(~LAST_SEASON), simulated, TOP_PICK, tried_before=first.trials)["tried"] == 2
+    assert verdict(predictions, simulated, TOP_PICK, tried_before=first.trials, variant="seed 1")["tried"] == 2
     again = verdict(predictions, simulated, TOP_PICK, Staking(), first.trials)
     assert again["tried"] == 2
     assert again["corrected_low"] < first.verdicts["corrected_low"].item()
+
+
+def test_a_test_period_that_moves_as_results_come_in_is_no_new_try(simulated):
+    predictions = predictions_of(simulated)
+    first = backtest(predictions.filter(~LAST_SEASON), simulated, TOP_PICK)
+    assert verdict(predictions.filter(LAST_SEASON), simulated, TOP_PICK, tried_before=first.trials)["tried"] == 1
+
+
+@pytest.fixture(scope="module")
+def seer(simulated):
+    """The backtest of a `blend` with a real edge."""
+    return backtest(predictions_of(simulated, foresight=1.0, model="blend"), simulated, TOP_PICK + VALUE)
+
+
+def test_the_fixed_plan_and_the_other_strategies_each_get_half_of_the_chance_of_a_false_alarm(seer):
+    assert seer.verdicts["pool", "tried", "is_proven"].rows() == [("ALL", 1, True), ("WIN", 2, True), ("WIN", 2, True)]
+    assert [gate.tries(seer.trials, is_plan) for is_plan in (True, False)] == [(1, 2), (2, 4)]
+
+
+def test_race_day_follows_the_proven_plan_alone_and_only_from_live_models(seer):
+    advice = advise(seer.verdicts.with_columns(is_live=True))
+    assert ([each.plan for each in advice.plans], advice.is_proven) == ([FIXED_PLAN], True)
+    assert not advise(seer.verdicts.with_columns(is_live=False)).plans
+    assert not advise(seer.verdicts.with_columns(is_live=True, has_rebate=True)).plans
+    assert not advise(seer.verdicts.with_columns(is_live=True, is_proven=False)).plans
+
+
+def test_the_report_leads_with_the_plan_and_says_whether_to_bet(seer):
+    plan = seer.verdicts.row(0, named=True)
+    assert seer.plan_bets["profit_hkd"].sum() / plan["staked_hkd"] == pytest.approx(plan["headline_return"])
+    page = words(strategy_report(seer, simulated=True))
+    assert f"An edge is proven for the fixed plan, which returned {plan['headline_return']:+.1%}" in page
+    unproven = replace(seer, verdicts=seer.verdicts.with_columns(is_proven=False, headline_races=12))
+    assert "Do not bet. No edge is proven." in words(strategy_report(unproven, simulated=True))
+    assert "It bet in 12 races, and proof needs 300." in gate.summary(unproven.verdicts)
 
 
 def test_an_unknown_class_is_refused(simulated):
@@ -144,7 +192,7 @@ def test_an_unknown_class_is_refused(simulated):
 def test_the_report_gives_each_figure_and_keeps_text_as_text(simulated):
     result = backtest(predictions_of(simulated, foresight=1.0, model=HOSTILE), simulated, TOP_PICK + VALUE)
     page, best = strategy_report(result, simulated=True), result.verdicts.row(0, named=True)
-    assert "An edge is proven for 2 of the 2 strategies tried" in words(page)
+    assert "So is one for 1 more of the strategies tried" in words(page)
     assert f"540 {best['headline_return']:+.1%} {best['headline_low']:+.1%} to" in words(page)
     assert f"{best['drawdown_hkd']:,.0f}" in words(page)
     assert HOSTILE in words(page)

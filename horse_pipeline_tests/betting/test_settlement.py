@@ -37,6 +37,17 @@ def test_a_ticket_is_paid_what_the_dividends_say(pool, combination, payout):
     assert settle(bet, DEAD_HEAT)["payout_hkd"].to_list() == payout
 
 
+def test_a_place_pool_with_only_its_first_dividend_settles_nothing(simulated):
+    bets = (
+        simulated.dividends.filter(pl.col("pool").str.ends_with("PLACE"))
+        .with_columns(stake_hkd=10)
+        .drop("dividend_hkd")
+    )
+    first_only = simulated.replace(dividends=simulated.dividends.unique([*RACE_KEY, "pool"], keep="first"))
+    assert settle(bets, simulated).height == bets.height
+    assert settle(bets, first_only).is_empty()
+
+
 def test_only_a_losing_bet_gets_its_rebate():
     bets = pl.DataFrame({"stake_hkd": 10_000, "rebate_hkd": 1000.0, "payout_hkd": [0.0, 10_000, 25_000]})
     assert bets.select(PROFIT).to_series().to_list() == [-9000, 0, 15_000]

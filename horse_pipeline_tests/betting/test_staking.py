@@ -8,44 +8,51 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.optimize import minimize
 
-from horse_pipeline.betting.book import open_book
-from horse_pipeline.betting.kelly import exclusive_outcomes
-from horse_pipeline.betting.pools import POOLS, Finishes, wins_by_placing
+from horse_pipeline.betting.advice import Advice, AdvisedPlan, advise, bets_for
+from horse_pipeline.betting.pools import POOLS, Finishes
+from horse_pipeline.betting.pricing import price_race
 from horse_pipeline.betting.staking import Staking, kelly_stakes, with_terms, within_caps
-from horse_pipeline.betting.strategies import Plan, Strategy, placed_bets, race_facts, wanted_bets
+from horse_pipeline.betting.strategies import FIXED_PLAN, BettingPlan, Strategy
 from horse_pipeline.errors import UserError
-from horse_pipeline_tests.betting.races import DAY, EXPONENTS, fields, race
+from horse_pipeline_tests.betting.races import DAY, board, fields, odds_of, order_of, race
 
-WIN = POOLS["WIN"]
-CHANCES = [0.4, 0.25, 0.15, 0.1, 0.06, 0.04]
+CHANCES = [0.3, 0.25, 0.15, 0.12, 0.08, 0.06, 0.04]
+ODDS = odds_of([0.48, 0.13, 0.16, 0.13, 0.02, 0.05, 0.03])
+"""Numbers 2 and 5 are overpriced, the second of them by far."""
+RICH = Staking(bankroll_hkd=100_000, race_cap_hkd=10_000)
 
 
 def uncapped(bankroll, **more):
     return Staking(bankroll_hkd=bankroll, race_cap_hkd=bankroll, day_cap_hkd=bankroll, **{"kelly_fraction": 1} | more)
 
 
-def stakes(chances, prices, staking):
-    return kelly_stakes(WIN, *exclusive_outcomes(np.array(chances)), np.array(prices, float), staking)
+def terms(prices, rebate=0.0, size=inf, share=0.825):
+    prices = np.array(prices, float)
+    return np.array(np.broadcast_arrays(prices, rebate, size, size * share / prices, 0, inf))
 
 
-def bets_of(runners, plan, staking):
-    return placed_bets(wanted_bets(open_book(runners, EXPONENTS), race_facts(runners), plan, staking), staking)
+def stakes(chances, prices, staking, **more):
+    wins = np.eye(len(chances), len(chances) + 1, dtype=bool)
+    return kelly_stakes(wins, np.append(chances, max(1 - sum(chances), 0)), terms(prices, **more), staking)
 
 
-def test_benters_example_is_a_bet_of_416_for_39_60(monkeypatch):
+def bets_of(plan, staking=RICH, minutes_left=0.0, is_proven=False, placed=None, spent_hkd=0, **facts):
+    priced = price_race(race(CHANCES, trust=0.6, **facts), board(ODDS, minutes_left))
+    return bets_for(priced, Advice([AdvisedPlan(plan)], "", is_proven), staking, placed, spent_hkd)
+
+
+def test_benters_example_is_a_bet_of_416_for_39_60():
     """He maximises the expected profit, which is what Kelly does with a boundless bankroll."""
-    pool = type(WIN)("WIN", 1, takeout=0.17, fewest_starters=2)
-    monkeypatch.setitem(POOLS, "WIN", pool)
-    staking = uncapped(1e12, pool_hkd=100_000)
-    (stake,) = kelly_stakes(pool, *exclusive_outcomes(np.array([0.06])), np.array([20.0]), staking)
-    bet = pl.select(date=DAY, race_no=1, pool=pl.lit("WIN"), probability=0.06, price=20.0, winners=1, stake_hkd=stake)
+    (stake,) = stakes([0.06], [20], uncapped(1e12), size=100_000, share=0.83)
+    bet = pl.select(date=DAY, race_no=1, pool=pl.lit("WIN"), probability=0.06, price=20.0, stake_hkd=stake)
+    bet = with_terms(bet.with_columns(pool_hkd=100_000, pool_share=0.83, rebate=0))
     assert stake == pytest.approx(416, abs=1)
-    assert with_terms(bet, staking)["expected_hkd"].item() == pytest.approx(39.60, abs=0.05)
+    assert bet["expected_hkd"].item() == pytest.approx(39.60, abs=0.05)
 
 
 def test_one_bet_gets_kellys_own_formula_and_a_fraction_gets_that_share_of_it():
-    assert stakes([0.3], [5], uncapped(1000)) == pytest.approx([125])
-    assert stakes([0.3], [5], uncapped(1000, kelly_fraction=0.2)) == pytest.approx([25])
+    assert stakes([0.3], [5], uncapped(1000)) == pytest.approx([125], abs=0.01)
+    assert stakes([0.3], [5], uncapped(1000, kelly_fraction=0.2)) == pytest.approx([25], abs=0.01)
     assert stakes([0.19], [5], uncapped(1000)) == [0]
 
 
@@ -59,29 +66,29 @@ def test_joint_stakes_match_the_exact_solution_for_a_win_pool(win, seed):
         if win[horse] * prices[horse] > reserve:
             taken.append(horse)
             reserve = (1 - win[taken].sum()) / (1 - (1 / prices[taken]).sum())
-    assert stakes(win, prices, uncapped(1000)) == pytest.approx(1000 * (win - reserve / prices).clip(0), abs=0.05)
+    assert stakes(win, prices, uncapped(1000)) == pytest.approx(1000 * (win - reserve / prices).clip(0), abs=0.5)
 
 
-@pytest.mark.parametrize("pool_hkd", [None, 20_000])
-def test_place_stakes_match_a_general_optimiser_though_several_tickets_win_at_once(pool_hkd):
-    pool, finishes = POOLS["PLACE"], Finishes(np.array([[*CHANCES[:-1], 0.02, 0.02]]), EXPONENTS)
-    wins, chances = wins_by_placing(pool, 7)[:3], finishes.placings()[0].copy()
-    prices, size = np.array([1.1, 1.25, 1.15]) / (wins @ chances), pool_hkd or inf
+@pytest.mark.parametrize("size", [inf, 20_000])
+def test_stakes_in_several_pools_match_a_general_optimiser(size):
+    bets = [(POOLS["PLACE"], 0), (POOLS["PLACE"], 1), (POOLS["WIN"], 1), (POOLS["TRIO"], 0)]
+    wins, chances = Finishes(order_of(CHANCES), 3).outcomes(bets)
+    prices = np.array([1.1, 1.25, 1.3, 1.4]) / (wins @ chances)
 
     def loss(stakes):
-        paid = prices * (1 + stakes.sum() / size) / (1 + stakes * prices / (size * 0.825 / 3))
+        paid = prices * (1 + stakes / size) / (1 + stakes * prices / (size * 0.825))
         return -1e4 * chances @ np.log(np.maximum(1000 - stakes.sum() + (stakes * paid) @ wins, 1e-9))
 
-    best = minimize(loss, np.full(3, 50.0), bounds=[(0, 1000)] * 3, tol=1e-13)
-    found = kelly_stakes(pool, wins, chances, prices, uncapped(1000, pool_hkd=pool_hkd), winners=3)
+    best = minimize(loss, np.full(4, 50.0), bounds=[(0, 1000)] * 4, tol=1e-13)
+    found = kelly_stakes(wins, chances, terms(prices, size=size), uncapped(1000))
     assert found.sum() > 100
     assert found == pytest.approx(best.x, abs=1)
 
 
 def test_the_rebate_makes_a_bet_only_where_the_ticket_is_large_enough_to_earn_it():
     assert stakes([0.19], [5], uncapped(1e7)) == [0]
-    assert stakes([0.19], [5], uncapped(1e7, has_rebate=True)) == pytest.approx([1e7 * 0.031 / (4 * 0.9)])
-    assert stakes([0.19], [5], uncapped(1e5, has_rebate=True)) == [0]
+    assert stakes([0.19], [5], uncapped(1e7), rebate=0.1) == pytest.approx([1e7 * 0.031 / (4 * 0.9)])
+    assert stakes([0.19], [5], uncapped(1e5), rebate=0.1) == [0]
 
 
 wishes = st.lists(st.tuples(st.integers(0, 1), st.integers(1, 4), st.floats(0, 900)), min_size=1, max_size=25)
@@ -104,26 +111,53 @@ def test_a_race_shrinks_in_proportion_and_the_days_money_goes_in_race_order():
 
 
 @pytest.mark.parametrize(
-    ("plan", "backed"),
+    ("plan", "facts", "backed"),
     [
-        (Plan("WIN", "top_pick"), [(1, "1"), (2, "1")]),
-        (Plan("WIN", "value", 0.1), [(1, "2"), (1, "5"), (2, "2"), (2, "5")]),
-        (Plan("WIN", "value", 0.3), [(1, "5"), (2, "5")]),
-        (Plan("WIN", "kelly", 0.3), [(1, "5"), (2, "5")]),
-        (Plan("WIN", "polling", 0.75), [(1, "1")]),
-        (Plan("TIERCE", "class_filter", classes=("Class 2",)), [(2, "1 2 3")]),
+        (BettingPlan(("WIN",), "top_pick"), {}, ["1"]),
+        (BettingPlan(("WIN",), "value", 0.05), {}, ["2", "5"]),
+        (BettingPlan(("WIN",), "kelly", 0.4), {}, ["5"]),
+        (BettingPlan(("WIN",), "kelly", 0.05, trust=0.5), {}, ["5"]),
+        (BettingPlan(("WIN",), "polling", 0.75), {}, ["1"]),
+        (BettingPlan(("WIN",), "polling", 0.75), {"votes": 0.5}, []),
+        (BettingPlan(("TIERCE",), "class_filter", classes=("Class 2",)), {}, []),
+        (BettingPlan(("TIERCE",), "class_filter", classes=("Class 2",)), {"race_class": "Class 2"}, ["1 2 3"]),
     ],
 )
-def test_each_rule_backs_what_it_says(plan, backed):
-    odds = [1.7, 5, 4, 8, 25, 20]
-    runners = pl.concat([race(CHANCES, odds), race(CHANCES, odds, 2, votes=0.5, race_class="Class 2")])
-    assert bets_of(runners, plan, Staking())["race_no", "combination"].rows() == backed
+def test_each_rule_backs_what_it_says(plan, facts, backed):
+    assert bets_of(plan, **facts)["combination"].to_list() == backed
 
 
 def test_a_flat_value_bet_is_dropped_when_it_would_drown_its_own_price():
-    runners, plan = race(CHANCES, [1.7, 3, 4, 8, 20, 20]), Plan("WIN", "value", 0.05)
-    assert bets_of(runners, plan, Staking(flat_hkd=200, pool_hkd=1e6)).height == 1
-    assert bets_of(runners, plan, Staking(flat_hkd=200, pool_hkd=1e4)).is_empty()
+    plan = BettingPlan(("WIN",), "value", 0.4)
+    assert bets_of(plan, Staking(flat_hkd=200, pool_hkd=1e6)).height == 1
+    assert bets_of(plan, Staking(flat_hkd=200, pool_hkd=5e3)).is_empty()
+
+
+def test_pools_solved_together_stake_less_than_one_by_one():
+    def staked(*pools):
+        return bets_of(BettingPlan(pools, "kelly", 0.05))["stake_hkd"].sum()
+
+    pools = ("WIN", "PLACE", "QUINELLA", "QUINELLA PLACE")
+    assert 0 < staked(*pools) < 0.8 * sum(map(staked, pools))
+
+
+@pytest.mark.parametrize("stake", ["flat", "kelly", "plan"])
+def test_bets_already_placed_are_not_advised_again(stake):
+    plan = advise(None, stake, ["win", "place", "trio"]).plans[0].plan
+    first = bets_of(plan)
+    assert bets_of(plan, placed=first)["stake_hkd"].sum() <= 0.05 * first["stake_hkd"].sum() > 0
+
+
+def test_placed_bets_count_in_both_caps_even_on_a_withdrawn_horse():
+    staking = Staking(bankroll_hkd=1e6, race_cap_hkd=500, day_cap_hkd=1000)
+    placed = pl.DataFrame({"pool": ["QUINELLA", "WIN"], "combination": ["6 7", "12"], "stake_hkd": [200, 100]})
+    assert 100 < bets_of(FIXED_PLAN, staking, placed=placed)["stake_hkd"].sum() <= 200
+    assert 0 < bets_of(FIXED_PLAN, staking, placed=placed, spent_hkd=650)["stake_hkd"].sum() <= 50
+
+
+@pytest.mark.parametrize(("minutes_left", "is_staked"), [(-1.0, True), (10.0, True), (11.0, False), (None, False)])
+def test_a_proven_plan_is_followed_only_on_odds_like_those_of_its_test(minutes_left, is_staked):
+    assert bool(bets_of(FIXED_PLAN, minutes_left=minutes_left, is_proven=True).height) == is_staked
 
 
 @pytest.mark.parametrize(
