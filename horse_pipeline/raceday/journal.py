@@ -36,7 +36,7 @@ def local_time() -> datetime:
     return now().replace(tzinfo=None)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Entry:
     kind: Kind
     day: date | None
@@ -88,9 +88,10 @@ class Journal:
     def has(self, key: str) -> bool:
         return bool(self._query("SELECT 1 FROM entries WHERE key = ?", key))
 
-    def last_id(self) -> int:
-        """Grows with every change."""
-        return next((n for (n,) in self._query("SELECT max(id) FROM entries") if n), 0)
+    def last_id(self, *kinds: Kind) -> int:
+        """Grows with every change, or with every change of these kinds."""
+        among = f"WHERE kind IN ({', '.join('?' * len(kinds))})" if kinds else ""
+        return next((n for (n,) in self._query(f"SELECT max(id) FROM entries {among}", *kinds) if n), 0)
 
     def days(self, kind: Kind | None = None, after_id: int = 0) -> list[date]:
         """The days that have entries."""

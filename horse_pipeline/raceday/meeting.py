@@ -1,119 +1,150 @@
-"""A priced meeting, as the terminal, the page and the CSV show it."""
+"""A priced meeting, as the terminal, the offline page and the CSV show it."""
 
-from dataclasses import dataclass
-from datetime import date, datetime
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 import polars as pl
 
-from horse_pipeline.betting.settlement import UNIT_HKD
-from horse_pipeline.betting.staking import MIN_EDGE
-from horse_pipeline.models.catalogue import BLEND, FORM
-from horse_pipeline.raceday.card import Card
-from horse_pipeline.raceday.pricing import Pricing
-from horse_pipeline.warehouse.schema import HAS_RUN, IS_IN_FIELD, RACE_KEY, RUNNER_KEY
+from horse_pipeline.betting.advice import BETS
+from horse_pipeline.errors import UserError
+from horse_pipeline.models.live import LiveModel
+from horse_pipeline.raceday.desk import Desk
+from horse_pipeline.raceday.journal import local_time
+from horse_pipeline.raceday.pricing import Forecast
+from horse_pipeline.raceday.state import MeetingState, Row, race_list
+from horse_pipeline.sources.archive.health import crawl_health
+from horse_pipeline.warehouse import names
+from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY
 
-VENUES = {"ST": "Sha Tin", "HV": "Happy Valley", "CH": "Conghua"}
-RECENT_RUNS = 6
-LIKELIEST = 5
-"""Tickets shown for each pool."""
+LONGEST_GAP_DAYS = 10
+"""In season there are two meetings a week, and a holiday or a typhoon takes out one of them."""
+SUMMER_BREAK = ((7, 15), (9, 6))
+MOST_UNLEARNT_RACES = 100
 
 
 @dataclass(frozen=True)
 class Meeting:
-    day: date
-    made_at: datetime
-    """Hong Kong time."""
-    is_simulated: bool
-    races: pl.DataFrame
-    """The priced races, with their `withdrawn` horses."""
-    runners: pl.DataFrame
-    """One row per runner and model: see `runner_rows`."""
-    tickets: pl.DataFrame
-    """The likeliest tickets of each race and pool, with their fair and estimated dividends."""
-    multiples: list[dict[str, Any]]
-    bets: pl.DataFrame
-    advice: str
+    state: MeetingState
+    forecasts: dict[int, Forecast]
+    """By race number."""
+    suggestions: pl.DataFrame
+    """The stakes suggested, beyond those placed."""
+    placed: pl.DataFrame
+    """The day's rows of the ledger."""
+    verdict: str
+    has_plan: bool
     notes: list[str]
+    """Those that concern the whole meeting. Each forecast has its own."""
+    people: dict[str, str]
+    """Jockeys' and trainers' Chinese names."""
+    is_simulated: bool
     page: Path
+    made_at: datetime = field(default_factory=local_time)
+    multiples: Sequence[Row] = ()
+    lines: pl.DataFrame | None = None
+    """The tickets that the user asked to have priced."""
+
+    @classmethod
+    def of(cls, desk: Desk, state: MeetingState, replayed: Collection[int] = ()) -> Self:
+        """The races still to be run, or else, as a replay, those in `replayed`."""
+        wanted = {n: race for n, race in state.races.items() if (n in replayed if replayed else not race.is_stored_as_run)}
+        forecasts = {n: desk.forecast(race) for n, race in wanted.items() if race.can_be_priced}
+        if not forecasts:
+            raise UserError(f"No race of {state.day} has two or more runners, all numbered. There is nothing to price.")
+        notes = ["These races have been run. This is a replay, and is not recorded."] if replayed else []
+        if not replayed and (run := state.races.keys() - wanted.keys()):
+            notes.append(f"Already run, and left out: {race_list(list(run))}.")
+        if unfit := wanted.keys() - forecasts.keys():
+            notes.append(f"Left out for want of a numbered field of two or more: {race_list(list(unfit))}.")
+        if not replayed and state.day < local_time().date():
+            notes.append("The day of this card has passed, so the track record counts these prices as a rehearsal.")
+        notes += warnings(desk, state.day, models_of(forecasts.values()))
+        asked = [each for n in forecasts if (each := desk.settings(state.races[n])).stake]
+        advice = desk.advice(asked[-1] if asked else desk.settings())
+        return cls(
+            state,
+            forecasts,
+            pl.concat([BETS.to_frame(), *desk.suggestions(state, replayed=replayed).values()]),
+            desk.ledger(state.day).bets.filter(~pl.col("is_void")),
+            advice.verdict,
+            bool(advice.plans),
+            notes,
+            chinese_names(desk),
+            desk.is_simulated,
+            desk.home.reports / "meetings" / f"{state.day}{'-replay' * bool(replayed)}.html",
+        )
+
+    def only(self, numbers: Collection[int]) -> Self:
+        return replace(self, forecasts={n: each for n, each in self.forecasts.items() if n in numbers})
+
+    @property
+    def day(self) -> date:
+        return self.state.day
 
     @property
     def title(self) -> str:
-        venues = " and ".join(VENUES[code] for code in self.races["venue"].drop_nulls().unique().sort())
-        return f"{venues or 'Meeting'}, {self.day:%A} {self.day.day} {self.day:%B %Y}"
+        return self.state.title
 
     @property
-    def models(self) -> list[dict[str, Any]]:
-        return self.runners["model", "trained_through", "model_version"].unique().sort("model").to_dicts()
+    def models(self) -> list[LiveModel]:
+        return models_of(self.forecasts.values())
 
-    def field(self, race_no: int) -> pl.DataFrame:
-        """A race's runners by its best model, likeliest first."""
-        rows = leading(self.runners).filter(race_no=race_no)
-        return rows.sort("win_probability", "horse_no", descending=[True, False])
+    @property
+    def runners(self) -> pl.DataFrame:
+        """One row for each runner and model."""
+        return pl.concat([forecast.by_model for forecast in self.forecasts.values()], how="diagonal_relaxed")
+
+    @property
+    def advice(self) -> str:
+        """Whether to bet, and what is at stake over the whole day."""
+        count, total = self.suggestions.height, self.suggestions["stake_hkd"].sum()
+        if count:
+            stakes = f"HK${total:,} is suggested on {count} ticket{'s' * (count > 1)} at this meeting."
+        elif not self.has_plan:
+            stakes = "No bet."
+        elif any(forecast.win_odds for forecast in self.forecasts.values()):
+            stakes = f"No {'further ' * bool(self.placed.height)}bet: nothing qualifies at these odds and caps."
+        else:
+            stakes = "Give `--odds FILE` for the stakes."
+        placed = f" HK${self.placed['stake_hkd'].sum():,.0f} is placed." if self.placed.height else ""
+        return f"{self.verdict} {stakes}{placed}"
 
 
-def leading(rows: pl.DataFrame) -> pl.DataFrame:
-    """The rows of `blend` in races that have them, and of `form` in the others."""
-    is_blend = pl.col("model") == BLEND.name
-    return rows.filter(is_blend == is_blend.any().over(RACE_KEY))
+def models_of(forecasts: Iterable[Forecast]) -> list[LiveModel]:
+    return list({model.predictor.name: model for each in forecasts for model in each.models}.values())
 
 
-def runner_rows(card: Card, pricing: Pricing) -> pl.DataFrame:
-    """Each prediction with its runner's card, prices and recent form. The forecast odds are always those of `form`."""
-    forecast = "^forecast_odds.*$"
-    by_form = pricing.predictions.filter(model=FORM.name).select(
-        *RUNNER_KEY, forecast, form_probability="win_probability"
-    )
-    past = card.history.runners.filter(HAS_RUN)
-    finish = pl.coalesce(pl.col("place").cast(pl.String), "status")
-    recent = past.join(card.runners, on="horse_id", how="semi").sort("date", descending=True).group_by("horse_id")
-    chance = pl.col("win_probability")
-    return (
-        pricing.predictions.drop(forecast)
-        .join(by_form, on=RUNNER_KEY)
-        .join(card.runners, on=RUNNER_KEY)
-        .join(pricing.evidence, on=RUNNER_KEY)
-        .join(card.history.horses["horse_id", "name"], on="horse_id", how="left")
-        .join(recent.agg(recent_form=finish.head(RECENT_RUNS).str.join("/")), on="horse_id", how="left")
-        .with_columns(
-            name=pl.coalesce("name", "horse_id"),
-            recent_form=pl.col("recent_form").fill_null("debut"),
-            is_new_jockey=~pl.col("jockey").is_in(past["jockey"].drop_nulls().unique().implode()).fill_null(True),
-            fair_odds=1 / chance,
-            lowest_odds=((1 + MIN_EDGE) / chance * 10).ceil() / 10,
-            edge=chance * pl.col("win_odds") - 1,
+def chinese_names(desk: Desk) -> dict[str, str]:
+    def build() -> dict[str, str]:
+        return names.chinese_names(desk.stored, "trainer") | names.chinese_names(desk.stored, "jockey")
+
+    return desk.cached("chinese names", ["people"], build)
+
+
+def warnings(desk: Desk, day: date, models: Iterable[LiveModel]) -> list[str]:
+    """What could make a day's prices wrong: failing crawls, a gap in the history, or a model that lags behind it."""
+    notes = [crawl_health(desk.home).warning, history_gap(desk, day)]
+    for model in models:
+        through = model.predictor.trained_through
+        since = desk.stored.runners.filter(pl.col("date").is_between(through, day, closed="none"))
+        if (unlearnt := since.filter(HAS_RUN).n_unique(RACE_KEY)) > MOST_UNLEARNT_RACES:
+            notes.append(
+                f"`{model.predictor.name}` was trained on races up to {through}. The {unlearnt:,} since then count in "
+                "each horse's form, but the model has not learnt from them: `horse-pipeline run` retrains it."
+            )
+    return [note for note in notes if note]
+
+
+def history_gap(desk: Desk, day: date) -> str | None:
+    latest = max((each for each in desk.result_days if each < day), default=day)
+    between = (latest + timedelta(n) for n in range((day - latest).days))
+    if sum(not SUMMER_BREAK[0] <= (d.month, d.day) <= SUMMER_BREAK[1] for d in between) > LONGEST_GAP_DAYS:
+        return (
+            f"The history stops on {latest}, {(day - latest).days:,} days before this card. Runs since then are "
+            "unknown to the models, so these prices may be badly wrong. Fetch them with `horse-pipeline crawl`."
         )
-        .sort(*RACE_KEY, "horse_no", "model")
-    )
-
-
-def race_rows(card: Card) -> pl.DataFrame:
-    today = card.history.where(pl.col("date") == card.day)
-    withdrawn = (
-        today.runners.filter(~IS_IN_FIELD)
-        .join(today.horses, on="horse_id", how="left", maintain_order="left")
-        .group_by(RACE_KEY)
-        .agg(withdrawn=pl.coalesce("name", "horse_id").str.join(", "))
-    )
-    parts = [
-        pl.col("post_time").dt.strftime("%H:%M"),
-        pl.col("race_class"),
-        pl.format("{} m", "distance_m"),
-        pl.concat_str("surface", "course", separator=" ", ignore_nulls=True).replace("", None),
-        pl.col("going").str.to_lowercase().fill_null("going not declared"),
-    ]
-    return (
-        today.races.join(card.runners, on=RACE_KEY, how="semi")
-        .join(withdrawn, on=RACE_KEY, how="left")
-        .with_columns(conditions=pl.concat_str(parts, separator=" · ", ignore_nulls=True))
-        .sort(RACE_KEY)
-    )
-
-
-def ticket_rows(tickets: pl.DataFrame) -> pl.DataFrame:
-    """From every model's rows of a book, with `model`."""
-    likeliest = leading(tickets).filter(pl.col("rank") <= LIKELIEST)
-    return likeliest.with_columns(
-        fair_dividend_hkd=UNIT_HKD / pl.col("probability"), estimated_dividend_hkd=UNIT_HKD * pl.col("price")
-    )
+    awaited = [other for other in desk.upcoming_days() if other < day]
+    return f"The results of {awaited[0]} are not in yet. Price this card again once they are." if awaited else None

@@ -1,30 +1,28 @@
-"""Price a meeting, store the forecast, and write its page and CSV."""
+"""Price a meeting: save what the user gives, record the forecast, and write the offline page and the CSV."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
-from horse_pipeline.betting.book import market_exponents, open_book
 from horse_pipeline.betting.multiples import Multiple
+from horse_pipeline.betting.pools import pool_named
 from horse_pipeline.betting.settlement import UNIT_HKD
-from horse_pipeline.betting.staking import Staking
 from horse_pipeline.errors import UserError
 from horse_pipeline.files import write_text
 from horse_pipeline.home import Home
-from horse_pipeline.raceday.advice import Stake, advise, bets_for
-from horse_pipeline.raceday.card import Card
-from horse_pipeline.raceday.meeting import Meeting, leading, race_rows, runner_rows, ticket_rows
+from horse_pipeline.raceday import changes, record
+from horse_pipeline.raceday.desk import Desk
+from horse_pipeline.raceday.journal import Entry, local_time
+from horse_pipeline.raceday.meeting import Meeting
 from horse_pipeline.raceday.page import meeting_page
-from horse_pipeline.raceday.pricing import price
-from horse_pipeline.raceday.record import record, staked_elsewhere
-from horse_pipeline.raceday.spreadsheet import as_csv
-from horse_pipeline.seasons import now
-from horse_pipeline.sources.cards import read_card, read_odds
+from horse_pipeline.raceday.spreadsheet import runners_csv, tickets_csv
+from horse_pipeline.raceday.state import RaceState
+from horse_pipeline.sources.files.cards import CardFile, read_card
 from horse_pipeline.warehouse import store
-
-DEFAULT_STAKING = Staking()
 
 
 def predict(
@@ -34,78 +32,115 @@ def predict(
     odds: Path | None = None,
     csv: Path | None = None,
     *,
-    stake: Stake | None = None,
-    pools: Sequence[str] = ("WIN",),
-    staking: Staking = DEFAULT_STAKING,
+    race: int | None = None,
+    staking: Mapping[str, Any] | None = None,
     doubles: Sequence[str] = (),
     trebles: Sequence[str] = (),
+    tickets: Sequence[str] = (),
+    tickets_to: Path | None = None,
 ) -> Meeting:
-    """Price the next meeting, or `day`'s, or that of a `card` file.
+    """Price the next meeting, or `day`'s, or that of a `card` file. A refused request saves nothing.
 
-    `stake` asks for bets in `pools` though no edge is proven. A Double or Treble is text such as `3:7,4:1`.
+    `staking` may hold `stake`, `pools` and any field of `Staking`. It stays with the races that this call prices with
+    odds. A Double or Treble is text such as `3:7,4:1`, and a ticket of race `race` is text such as `trio:1>2,3,4`.
     """
-    _require_sound_request(card, odds, csv, stake)
-    chosen = [
-        Multiple.parse(pool, text) for pool, texts in (("Double", doubles), ("Treble", trebles)) for text in texts
-    ]
-    stored = store.read_history(home)
-    advice = advise(store.read_table(home, "strategy_backtest"), stake, pools, staking)
-    races = Card.of(stored, day, read_card(card, stored.horses) if card else None)
+    require_sound_paths([card, odds], [csv, tickets_to])
+    legs = [Multiple.parse(pool, text) for pool, texts in (("Double", doubles), ("Treble", trebles)) for text in texts]
+    desk, staking = Desk(home, may_train=True), dict(staking or {})
+    if desk.stored.races.is_empty():
+        store.read_history(home)  # which says how to start
+    file = read_card(card, desk.stored) if card else None
+    day = chosen_day(desk, day, file)
+    entries = changes.card(desk.meeting(day), file, desk.stored) if file else []
+    state = desk.meeting(day, entries)
+    shown = file.history.races.filter(date=day)["race_no"].to_list() if file else list(state.races)
+    shown = [state.race(race).number] if race else shown
+    with_odds = shown if staking else []
     if odds:
-        races = races.with_odds(read_odds(odds), str(odds))
+        new, with_odds = changes.odds_from(state, odds, shown[0] if len(shown) == 1 else None, skips_unchanged=True)
+        entries += new
+    entries += [entry for n in with_odds for entry in _staking_entry(desk, state.races[n], staking)]
+    is_replay = all(state.races[n].is_stored_as_run for n in shown)
+    state = desk.meeting(day, entries)
+    if staking.get("stake") and not any(state.races[n].win_odds for n in shown):
+        raise UserError("A stake needs the current odds. Give them with `--odds FILE`.")
 
-    pricing = price(home, stored, races)
-    runners = runner_rows(races, pricing)
-    priced = runners.drop_nulls("win_odds")["race_no"]
-    public = market_exponents(stored, before=races.day) if priced.len() else [1.0]
-    books = {str(model): open_book(rows, public) for (model,), rows in runners.group_by("model")}
-    tickets = [rows.with_columns(model=pl.lit(model)) for model in books for rows in books[model].tickets.values()]
-    bets = bets_for(advice.courses, books, runners, staking, staked_elsewhere(home, races.day, priced))
-    chances = [(multiple, multiple.probability(leading(runners))) for multiple in chosen]
-    meeting = Meeting(
-        day=races.day,
-        made_at=now().replace(tzinfo=None),
-        is_simulated=store.kind_of(home) == "simulated",
-        races=race_rows(races),
-        runners=runners,
-        tickets=ticket_rows(pl.concat(tickets)),
-        multiples=[
-            {"pool": multiple.pool, "legs": str(multiple), "probability": p, "fair_dividend_hkd": UNIT_HKD / p}
-            for multiple, p in chances
-        ],
-        bets=bets,
-        advice=f"{advice.verdict} {_stakes_in_words(bets, bool(advice.courses), bool(priced.len()))}",
-        notes=[*races.notes, *pricing.notes],
-        page=home.reports / "meetings" / f"{races.day}.html",
-    )
-    if not races.is_replay:
-        record(home, *(rows.with_columns(made_at=meeting.made_at) for rows in (runners, bets)))
-    _write(meeting, csv)
+    whole = Meeting.of(desk, state, shown if is_replay else ())
+    whole = replace(whole, multiples=[_priced_multiple(each, whole) for each in legs])
+    whole = replace(whole, lines=_priced_lines(whole.only(shown), tickets))
+    if not is_replay:
+        desk.save(lambda: entries)
+        desk.record_forecasts(state, whole.forecasts)
+        record.publish(desk.journal)
+    write_offline(whole)
+    meeting = whole.only(shown)
+    if not meeting.forecasts:
+        desk.forecast(state.races[shown[0]])  # which says why not
+    write_files({path: table(meeting) for path, table in ((csv, runners_csv), (tickets_to, tickets_csv)) if path})
     return meeting
 
 
-def _require_sound_request(card: Path | None, odds: Path | None, csv: Path | None, stake: Stake | None) -> None:
-    if stake and not odds:
-        raise UserError("A stake needs the current odds. Give them with `--odds FILE`.")
-    if csv and csv.resolve() in [path.resolve() for path in (card, odds) if path]:
-        raise UserError(f"{csv} is one of the files being read. Give `--csv` another name.")
-    if csv and csv.is_dir():
-        raise UserError(f"{csv} is a folder. Give `--csv` the name of a file.")
+def write_offline(meeting: Meeting) -> None:
+    """The page, with the CSVs beside it."""
+    page = meeting.page
+    tables = {page.with_suffix(".csv"): runners_csv(meeting), page.with_name(f"{page.stem}-tickets.csv"): tickets_csv(meeting)}
+    write_files({page: meeting_page(meeting)} | tables)
 
 
-def _stakes_in_words(bets: pl.DataFrame, has_plan: bool, has_odds: bool) -> str:
-    if bets.height:
-        return f"HK${bets['stake_hkd'].sum():,} is staked on {bets.height} ticket{'s' * (bets.height > 1)}."
-    if not has_plan:
-        return "No bet."
-    return "No bet: nothing qualifies at these odds and caps." if has_odds else "Give `--odds FILE` for the stakes."
-
-
-def _write(meeting: Meeting, csv: Path | None) -> None:
-    table = as_csv(meeting)
-    texts = {meeting.page: meeting_page(meeting), meeting.page.with_suffix(".csv"): table} | (
-        {csv: table} if csv else {}
+def chosen_day(desk: Desk, day: date | None, file: CardFile | None = None) -> date:
+    if file:
+        days = file.history.races["date"].unique().sort().to_list()
+        if day and day not in days:
+            raise UserError(f"The card file has no races on {day}. It has a card for {', '.join(map(str, days))}.")
+        return day or next((each for each in days if each >= local_time().date()), days[0])
+    if day and not desk.meeting(day).races:
+        days = desk.upcoming_days()
+        others = f"It has a card for {', '.join(map(str, days))}." if days else "Crawl it, or give `--card FILE`."
+        raise UserError(f"This home has no races on {day}. {others}")
+    if day := day or desk.next_day():
+        return day
+    raise UserError(
+        "There is no upcoming race card. Cards come out a few days ahead: fetch one with `horse-pipeline crawl`, "
+        "or give a file with `--card FILE`."
     )
+
+
+def _staking_entry(desk: Desk, race: RaceState, options: dict[str, Any]) -> list[Entry]:
+    if "pools" in options:
+        options = options | {"pools": [pool_named(name).name for name in options["pools"]]}
+    if desk.settings().with_(options) == desk.settings(race):
+        return []
+    words = ", ".join(f"{name.removesuffix('_hkd').replace('_', ' ')} {value}" for name, value in options.items())
+    summary = f"Staking: {words or 'as in the settings'}".replace("'", "")
+    return [Entry("staking", race.day, race.number, summary, options)]
+
+
+def _priced_multiple(multiple: Multiple, meeting: Meeting) -> dict[str, Any]:
+    chances = [each.runners["race_no", "horse_no", "win_probability"] for each in meeting.forecasts.values()]
+    chance = multiple.probability(pl.concat(chances))
+    return {"pool": multiple.pool, "legs": str(multiple), "probability": chance, "fair_dividend_hkd": UNIT_HKD / chance}
+
+
+def _priced_lines(meeting: Meeting, texts: Sequence[str]) -> pl.DataFrame | None:
+    if not texts:
+        return None
+    if len(meeting.forecasts) != 1:
+        raise UserError("Say which race the ticket is for, with `--race N`.")
+    [forecast], parts = meeting.forecasts.values(), [text.partition(":") for text in texts]
+    if not all(line for *_, line in parts):
+        raise UserError("A ticket is POOL:HORSES, such as quinella:3-7 or trio:1,2,3,4.")
+    return pl.concat(forecast.line(pool, line) for pool, _, line in parts)
+
+
+def require_sound_paths(read: Sequence[Path | None], written: Sequence[Path | None]) -> None:
+    for path in filter(None, written):
+        if path.resolve() in [each.resolve() for each in read if each]:
+            raise UserError(f"{path} is one of the files being read. Give the CSV another name.")
+        if path.is_dir():
+            raise UserError(f"{path} is a folder. Give the CSV the name of a file.")
+
+
+def write_files(texts: Mapping[Path, str]) -> None:
     for path, text in texts.items():
         try:
             write_text(path, text)

@@ -1,76 +1,148 @@
-"""A card's probabilities, from the live models, by the same features as in training and in the backtest."""
+"""One race's forecast: the live models' chances, priced against its board."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
+from typing import Self
 
 import polars as pl
 
+from horse_pipeline.betting.pools import pool_named
+from horse_pipeline.betting.pricing import PricedRace, price_race
+from horse_pipeline.betting.tote import Tote
 from horse_pipeline.errors import UserError
-from horse_pipeline.features.table import features_of
-from horse_pipeline.home import Home
-from horse_pipeline.models.architecture import Architecture
-from horse_pipeline.models.catalogue import BLEND, FORM
 from horse_pipeline.models.explanation import reasons
-from horse_pipeline.models.live import has_champion, live_model, renew
-from horse_pipeline.models.predictor import Predictor
-from horse_pipeline.progress import say
-from horse_pipeline.raceday.card import Card
+from horse_pipeline.models.live import LiveModel
+from horse_pipeline.raceday.state import RaceState, Row
+from horse_pipeline.sources.files.matching import check_card
 from horse_pipeline.warehouse.history import History
-from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY, RUNNER_KEY
+from horse_pipeline.warehouse.schema import HAS_RUN, RUNNER_KEY
 from horse_pipeline.warehouse.tables.predictions import PREDICTIONS
 
-MOST_UNLEARNT_RACES = 100
+RECENT_RUNS = 6
+NO_EDGE = {"edge": pl.lit(None, pl.Float64)}
 
 
 @dataclass(frozen=True)
-class Pricing:
+class Field:
+    """What follows from a race's card alone, and so outlasts any change of odds."""
+
+    features: pl.DataFrame
+    by_form: pl.DataFrame
+    """The predictions of `form`."""
+    runners: pl.DataFrame
+    """Each starter's card, names, recent form, reasons and ratings."""
+    notices: list[Row]
+    """Where the card disagrees with the history."""
+
+    @classmethod
+    def of(cls, race: RaceState, features: pl.DataFrame, form: LiveModel, stored: History) -> Self:
+        card = race.card
+        past = stored.runners.filter(pl.col("horse_id").is_in(list(race.horses))).filter(HAS_RUN, pl.col("date") < race.day)
+        finishes = pl.coalesce(pl.col("place").cast(pl.String), "status").reverse().head(RECENT_RUNS).str.join("/")
+        by_form = form.predictor.predict(features)
+        name = pl.coalesce("name", "name_zh", "horse_id")
+        names = card.horses.select("horse_id", name=name, name_zh=pl.when(pl.col("name").is_not_null()).then("name_zh"))
+        ratings = pl.col(r"^\w+\.(rating|rating_points|well_in_points)$").name.replace(".", "_", literal=True)
+        runners = (
+            card.fields()
+            .drop("win_odds")
+            .join(names, on="horse_id")
+            .join(past.group_by("horse_id").agg(recent_form=finishes), on="horse_id", how="left")
+            .join(features.select(*RUNNER_KEY, ratings, early="pace.expected_early"), on=RUNNER_KEY)
+            .join(reasons(form.predictor, features), on=RUNNER_KEY)
+            .join(by_form.select(*RUNNER_KEY, "^forecast_odds.*$", form_probability="win_probability"), on=RUNNER_KEY)
+            .with_columns(pl.col("recent_form").fill_null("debut"))
+        )
+        notices = [{"text": each.text, "stops_stakes": each.stops_stakes} for each in check_card(card, stored)]
+        return cls(features, by_form, runners, [*race.card_notices, *notices])
+
+
+@dataclass(frozen=True)
+class Forecast:
+    field: Field
+    models: list[LiveModel]
     predictions: pl.DataFrame
-    """Rows of PREDICTIONS: `form` for every race, and `blend` for those with odds."""
-    evidence: pl.DataFrame
-    """Each runner's `reasons`, and a column `system.rating` for each rating system that `form` reads."""
+    """Rows of `predictions`, with `horse_no`: those of `form`, and of `blend` if the whole field has odds."""
+    priced: PricedRace
+    win_odds: dict[int, float]
     notes: list[str]
+    gives_edges: bool
+    """False if a model has failed its check, or the card or the odds may be of other horses."""
 
+    @classmethod
+    def of(cls, race: RaceState, field: Field, models: Sequence[LiveModel], tote: Tote) -> Self:
+        """`models` are `form`, and then `blend` if it is to be used."""
+        odds = pl.col("horse_no").replace_strict(race.win_odds, default=None, return_dtype=pl.Float64)
+        with_odds = [model.predictor.predict(field.features.with_columns(win_odds=odds)) for model in models[1:]]
+        predictions = pl.concat([field.by_form, *with_odds], how="diagonal_relaxed").drop("horse_no", strict=False)
+        predictions = predictions.join(field.runners["horse_id", "horse_no"], on="horse_id", maintain_order="left")
+        lacks_blend = race.has_all_odds and not with_odds
+        board = race.board["pool", "combination", "odds", "minutes_left"]
+        priced = price_race(predictions, None if lacks_blend or board.is_empty() else board, tote, race.declared)
+        last_odds = race.latest("odds")
+        notices = [*field.notices, *(last_odds.details["notices"] if last_odds else ())]
+        notes = [*(notice["text"] for notice in notices), *priced.faults.values()]
+        if lacks_blend:
+            notes.append("There is no `blend` model yet, so these odds give no edge. `horse-pipeline predict` trains one.")
+        is_trusted = not any(notice["stops_stakes"] for notice in notices)
+        if not is_trusted:
+            notes.append("No edge or stake is given until that is put right.")
+        gives_edges = is_trusted and all(model.is_sound for model in models)
+        return cls(field, list(models), predictions, priced, race.win_odds, list(dict.fromkeys(notes)), gives_edges)
 
-def price(home: Home, stored: History, card: Card) -> Pricing:
-    wanted = [FORM, BLEND] if card.runners["win_odds"].count() else [FORM]
-    models = [_model_for(home, stored, card, architecture) for architecture in wanted]
-    form = models[0]
-    features = features_of(card.history, sorted({name for model in models for name in model.ratings}))
-    rows = features.drop("win_odds").join(card.runners.select(*RUNNER_KEY, "win_odds"), on=RUNNER_KEY)
-    ratings = rows.select(*RUNNER_KEY, *(f"{name}.rating" for name in form.ratings))
-    return Pricing(
-        PREDICTIONS.conform(pl.concat(model.predict(rows) for model in models)),
-        ratings.join(reasons(form, rows), on=RUNNER_KEY),
-        [note for model in models for note in _staleness(model, card)],
-    )
+    @property
+    def model(self) -> str:
+        """The one whose chances are shown."""
+        return self.priced.model
 
+    @cached_property
+    def runners(self) -> pl.DataFrame:
+        """One row for each starter, likeliest first."""
+        odds = pl.col("horse_no").replace_strict(self.win_odds, default=None, return_dtype=pl.Float64)
+        prices = self._guarded(self.priced.runners).drop("date", "race_no").with_columns(current_odds=odds)
+        prices = prices.with_columns(lowest_odds=pl.when(pl.lit(self.gives_edges)).then("lowest_odds"))
+        rows = self.field.runners.join(prices, on="horse_no").with_columns(model=pl.lit(self.model))
+        return rows.sort("win_probability", "horse_no", descending=[True, False])
 
-def _model_for(home: Home, stored: History, card: Card, architecture: Architecture) -> Predictor:
-    if not has_champion(home, architecture.name):
-        _require_unseen(card, stored.runners.filter(HAS_RUN).select(pl.max("date")).item(), "would be")
-        say(f"There is no trained `{architecture.name}` model yet, so one is trained now. This is done once.")
-        with home.lock("run"):
-            renew(home, features_of(stored, architecture.ratings), architecture)
-    model = live_model(home, architecture.name)
-    _require_unseen(card, model.trained_through, "was")
-    return model
-
-
-def _require_unseen(card: Card, trained_through: date, verb: str) -> None:
-    """A day's later races are unseen even if its first ones have been learnt."""
-    if card.day < trained_through or (card.day == trained_through and card.is_replay):
-        raise UserError(
-            f"This would be no forecast: the model {verb} trained on races up to {trained_through}, and the card is "
-            f"of {card.day}. For honest prices of past races, use `horse-pipeline run --test-from {card.day}` and "
-            "read the `predictions` table."
+    @cached_property
+    def by_model(self) -> pl.DataFrame:
+        """One row for each starter and model. Only the model that is shown has edges, and its chances at the close."""
+        chances = ["win_probability", "place_probability"]
+        shown = self.runners.select("horse_id", "model", *chances, "edge", "lowest_odds")
+        own = [name for name in PREDICTIONS.schema if name in self.predictions and not name.startswith("forecast_odds")]
+        common = self.runners.drop("date", "race_no", "model", *chances, "edge", "lowest_odds")
+        return (
+            self.predictions.select(own)
+            .with_columns(**NO_EDGE, lowest_odds=NO_EDGE["edge"])
+            .update(shown, on=["horse_id", "model"])
+            .join(common, on="horse_id")
+            .with_columns(fair_odds=1 / pl.col("win_probability"))
+            .sort("horse_no", "model")
         )
 
+    def tickets(self, pool: str | None = None, limit: int | None = 20) -> pl.DataFrame:
+        """Each pool's likeliest tickets."""
+        return self._guarded(self.priced.tickets(pool, limit))
 
-def _staleness(model: Predictor, card: Card) -> list[str]:
-    unlearnt = card.history.runners.filter(HAS_RUN, pl.col("date") > model.trained_through).n_unique(RACE_KEY)
-    if unlearnt <= MOST_UNLEARNT_RACES:
-        return []
-    return [
-        f"`{model.name}` was trained on races up to {model.trained_through}. The {unlearnt:,} since then count in "
-        "each horse's form, but the model has not learnt from them: `horse-pipeline run` retrains it."
-    ]
+    def line(self, pool: str, text: str) -> pl.DataFrame:
+        """The tickets of any bet, such as a box or a banker."""
+        return self._guarded(self.priced.line(pool_named(pool).name, text))
+
+    def pool_or_line(self, pool: str, text: str = "") -> pl.DataFrame:
+        """A line's tickets, or else all of the pool's."""
+        return self.line(pool, text) if text else self.tickets(pool_named(pool).name, None)
+
+    def _guarded(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return rows if self.gives_edges else rows.with_columns(**NO_EDGE)
+
+
+def require_unseen(race: RaceState, trained_through: date, verb: str = "was") -> None:
+    """A day's later races are unseen even if its first ones have been learnt."""
+    if race.day < trained_through or (race.day == trained_through and race.is_stored_as_run):
+        raise UserError(
+            f"This would be no forecast: the model {verb} trained on races up to {trained_through}, and the card is "
+            f"of {race.day}. For honest prices of past races, use `horse-pipeline run --test-from {race.day}` and "
+            "read the `predictions` table."
+        )

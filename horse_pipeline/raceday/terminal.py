@@ -1,6 +1,6 @@
-"""A meeting on the terminal."""
+"""A meeting, its changes and the track record on the terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import polars as pl
@@ -8,83 +8,160 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from horse_pipeline.notation.text import printable
+from horse_pipeline.raceday.journal import local_time, standing
+from horse_pipeline.raceday.ledger import Ledger
 from horse_pipeline.raceday.meeting import Meeting
+from horse_pipeline.raceday.state import MeetingState, Row
+from horse_pipeline.reports.page import age, take
+from horse_pipeline.reports.terminal import with_interval
 
-Columns = Sequence[tuple[str, str, str | None]]
+Columns = Sequence[tuple[str, str, str | Callable[[Any], str] | None]]
 """Each one's heading, key and format; text has no format."""
 
 RUNNERS: Columns = [
     ("No", "horse_no", "d"),
-    ("Horse", "name", None),
+    ("Horse", "names", None),
     ("Win", "win_probability", ".1%"),
     ("Place", "place_probability", ".0%"),
     ("Fair", "fair_odds", ".1f"),
-    ("Take", "lowest_odds", ".1f"),
 ]
-FORECAST: Columns = [("Expect", "forecast_odds", ".1f"), ("Rating", "official_rating", "d")]
-ODDS: Columns = [("Odds", "win_odds", ".1f"), ("Edge", "edge", "+.0%")]
-FORM: Columns = [("Last runs", "recent_form", None)]
+EXPECTED: Columns = [("Expect", "expected_odds", ".1f")]
+ODDS: Columns = [("Odds", "current_odds", ".1f"), *EXPECTED, ("Edge", "edge", "+.0%"), ("Take", "lowest_odds", take)]
+FORM: Columns = [("Rating", "official_rating", "d"), ("Last runs", "recent_form", None)]
 REASONS: Columns = [("Main reason", "reason", None)]
 FULL_WIDTH = 140
 """A narrower terminal leaves some columns to the page."""
-BETS: Columns = [
+TICKETS: Columns = [
     ("Race", "race_no", "d"),
     ("Pool", "pool", None),
     ("Ticket", "combination", None),
-    ("Chance", "probability", ".1%"),
-    ("Odds", "price", ",.1f"),
-    ("Stake HK$", "stake_hkd", ",d"),
-    ("Expected HK$", "expected_hkd", "+,.0f"),
+    ("Chance", "probability", ".2%"),
+    ("Expect", "price", ",.1f"),
+    ("From", "source", None),
+    ("Edge", "edge", "+.0%"),
 ]
+STAKES: Columns = [("Stake HK$", "stake_hkd", ",d"), ("Profit HK$", "expected_hkd", "+,.0f")]
 MULTIPLES: Columns = [
     ("Pool", "pool", None),
     ("Race:horse", "legs", None),
     ("Chance", "probability", ".3%"),
     ("Fair dividend HK$", "fair_dividend_hkd", ",.0f"),
 ]
+BETS: Columns = [
+    ("Bet", "bet_id", None),
+    ("Day", "date", None),
+    ("Race", "race_no", "d"),
+    ("Pool", "pool", None),
+    ("Ticket", "combination", None),
+    ("Stake HK$", "stake_hkd", ",.0f"),
+    ("Outcome", "outcome", None),
+    ("Profit HK$", "profit_hkd", "+,.1f"),
+]
+RETURNS: Columns = [
+    ("Pool", "pool", None),
+    ("Bets", "bets", ",d"),
+    ("Staked HK$", "staked_hkd", ",.0f"),
+    ("Profit HK$", "profit_hkd", "+,.1f"),
+    ("Return (95% interval)", "return", lambda figure: with_interval(*figure, "+.1%")),
+]
+SCORES: Columns = [
+    ("Model", "model", None),
+    ("Races", "races", ",d"),
+    ("R²", "r2", lambda figure: with_interval(*figure, ".3f")),
+    ("Over the market", "r2_gain", lambda figure: with_interval(*figure, "+.3f")),
+]
+CHANGES: Columns = [("No.", "id", "d"), ("Entered", "at", None), ("Race", "race_no", "d"), ("Change", "summary", None)]
+SOURCE = pl.when(pl.col("price").is_not_null()).then(
+    pl.when("is_estimate").then(pl.lit("estimate")).otherwise(pl.lit("real odds"))
+)
+LATEST_BETS = 20
+
+
+class Screen:
+    """Text from data is printed as it is: never as markup, and without control characters."""
+
+    def __init__(self) -> None:
+        self.console = Console(markup=False, emoji=False, highlight=False)
+        if not self.console.is_terminal:
+            self.console.width = 2 * FULL_WIDTH
+
+    def line(self, text: str = "", style: str = "") -> None:
+        self.console.print(printable(text), style=style, soft_wrap=True)
+
+    def table(self, rows: Sequence[Row], columns: Columns, title: str = "") -> None:
+        if not rows:
+            return
+        if title:
+            self.line()
+            self.line(title, "bold")
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for heading, _, spec in columns:
+            table.add_column(heading, justify="right" if spec else "left", no_wrap=bool(spec), overflow="fold")
+        for row in rows:
+            table.add_row(*(_cell(row[key], spec) for _, key, spec in columns))
+        self.console.print(table)
 
 
 def show(meeting: Meeting) -> None:
-    console = Console(markup=False, emoji=False, highlight=False)
-    if not console.is_terminal:
-        console.width = 2 * FULL_WIDTH
-
-    def line(text: str, style: str = "") -> None:
-        console.print(_printable(text), style=style, soft_wrap=True)
-
-    line(meeting.title + (" (SIMULATED DATA)" if meeting.is_simulated else ""), "bold")
-    for race in meeting.races.to_dicts():
-        field = meeting.field(race["race_no"]).with_columns(reason=pl.col("reasons").list.first())
-        odds = ODDS if field["win_odds"].count() else []
-        more = [*FORECAST, *odds, *FORM, *REASONS] if console.width >= FULL_WIDTH else [*(odds or FORECAST), *FORM]
-        console.print()
-        line(f"Race {race['race_no']} · {race['conditions']} · by {field['model'][0]}", "bold")
-        console.print(_table(field.to_dicts(), [*RUNNERS, *more]))
-        if race["withdrawn"]:
-            line(f"Withdrawn: {race['withdrawn']}")
-    for rows, shown in ((meeting.multiples, MULTIPLES), (meeting.bets.to_dicts(), BETS)):
-        if rows:
-            console.print()
-            console.print(_table(rows, shown))
-    console.print()
-    line("Fair: 1 / chance. Take: the lowest odds worth taking. Expect: the final odds forecast.", "dim")
+    screen = Screen()
+    is_wide = screen.console.width >= FULL_WIDTH
+    screen.line(meeting.title + (" (SIMULATED DATA)" if meeting.is_simulated else ""), "bold")
+    for n, forecast in meeting.forecasts.items():
+        race, names = meeting.state.races[n], pl.concat_str("name", "name_zh", separator=" ", ignore_nulls=True)
+        field = forecast.runners.with_columns(names=names, reason=pl.col("reasons").list.first())
+        more = [*FORM, *REASONS] if is_wide else [] if race.win_odds else FORM
+        start = f"{race.starts_at:%H:%M} · " if race.race["post_time"] else ""
+        seen = f" · odds {age(local_time() - race.odds_seen_at)}" if race.odds_seen_at else ""
+        title = f"Race {n} · {start}{race.conditions} · by {forecast.model}{seen}"
+        screen.table(field.to_dicts(), [*RUNNERS, *(ODDS if race.win_odds else EXPECTED), *more], title)
+        if race.withdrawn:
+            screen.line(f"Withdrawn: {', '.join(map(race.name_of, race.withdrawn))}")
+        for note in forecast.notes:
+            screen.line(note, "yellow")
+    screen.table(meeting.multiples, MULTIPLES, "Your multi-race tickets")
+    if meeting.lines is not None:
+        screen.table(meeting.lines.with_columns(source=SOURCE).to_dicts(), TICKETS, "Your tickets")
+    stakes = meeting.suggestions.filter(pl.col("race_no").is_in(list(meeting.forecasts))).with_columns(source=SOURCE)
+    screen.table(stakes.to_dicts(), [*TICKETS, *STAKES], "Suggested stakes, with their expected profit")
+    screen.line()
+    screen.line("Fair: 1 / chance. Expect: the odds expected at the close. Edge: the expected return there.", "dim")
+    if any(forecast.win_odds for forecast in meeting.forecasts.values()):
+        screen.line("Take: the lowest odds that would leave an edge of 5%, if any would.", "dim")
+    for model in meeting.models:
+        screen.line(model.record, "" if model.is_sound else "yellow")
     for note in meeting.notes:
-        line(note, "yellow")
-    line(meeting.advice, "bold")
-    line(f"Ratings, reasons and every pool: {meeting.page}")
+        screen.line(note, "yellow")
+    screen.line(meeting.advice, "bold")
+    if stakes.height and not meeting.state.races[stakes["race_no"][0]].is_stored_as_run:
+        screen.line(f"If you place them, say so: horse-pipeline record {meeting.day} --confirm {stakes['race_no'][0]}")
+    screen.line(f"Ratings, reasons and every pool: {meeting.page}")
 
 
-def _table(rows: list[dict[str, Any]], columns: Columns) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for heading, _, spec in columns:
-        table.add_column(heading, justify="right" if spec else "left", no_wrap=bool(spec), overflow="fold")
-    for row in rows:
-        table.add_row(
-            *("" if row[key] is None else _printable(format(row[key], spec or "")) for _, key, spec in columns)
-        )
-    return table
+def show_changes(state: MeetingState) -> None:
+    screen = Screen()
+    entries = [entry for entry in standing(state.log) if entry.kind != "bet"]
+    screen.line(state.title, "bold")
+    screen.table([vars(entry) | {"at": f"{entry.entered_at:%d %b %H:%M}"} for entry in entries], CHANGES)
+    screen.line("`--undo NO` takes a change back." if entries else "Nothing has been entered for this meeting.")
 
 
-def _printable(text: str) -> str:
-    """Without control characters, which a terminal would obey."""
-    return "".join(character if character.isprintable() else " " for character in text)
+def show_record(ledger: Ledger, sections: dict[str, Row], is_simulated: bool) -> None:
+    screen = Screen()
+    screen.line("Track record" + (" (SIMULATED DATA)" if is_simulated else ""), "bold")
+    if ledger.bets.is_empty():
+        screen.line("The ledger has no bets. Add them in the app, or with `--bets FILE` or `--confirm RACE`.")
+    screen.table(ledger.bets.tail(LATEST_BETS).to_dicts(), BETS, "Your latest bets")
+    if ledger.settled.height:
+        screen.table([*ledger.by_pool, {"pool": "All"} | ledger.total], RETURNS, "Your settled bets")
+    for words in ledger.not_counted:
+        screen.line(f"Not counted: {words}.")
+    for title, section in sections.items():
+        screen.table(section["models"], SCORES, title)
+        screen.table(section["returns"], [("Stakes", "kind", None), *RETURNS[1:]], f"{title}: suggestions")
+        for words in section["left_out"]:
+            screen.line(f"{title}, not scored: {words}.")
+
+
+def _cell(value: Any, spec: str | Callable[[Any], str] | None) -> str:
+    return "" if value is None else printable(spec(value) if callable(spec) else format(value, spec or ""))

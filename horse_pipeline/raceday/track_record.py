@@ -1,42 +1,79 @@
-"""How the stored forecasts fared: the last one before each race against the market, and its bets at the dividends."""
+"""How the stored forecasts and their suggestions fared, beside the ledger of real bets."""
 
-from typing import Any
+from datetime import date, datetime, time
 
 import polars as pl
 
 from horse_pipeline.betting.scores import MARKET, bootstrap, r2, r2_gain, race_scores, with_results
 from horse_pipeline.betting.settlement import PROFIT, settle
-from horse_pipeline.raceday.record import latest, standing_bets
+from horse_pipeline.raceday.desk import Desk
+from horse_pipeline.raceday.ledger import Ledger, returns
+from horse_pipeline.raceday.record import latest
+from horse_pipeline.raceday.state import BETWEEN_RACES, Row, usual_start
 from horse_pipeline.reports.page import render
+from horse_pipeline.reports.sketches import Series, line_chart
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY
+from horse_pipeline.warehouse.tables.forecasts import FORECAST_BETS, FORECASTS
 
-IS_IN_TIME = pl.col("made_at") < pl.col("starts_at")
+RECORD, REHEARSALS = "Forecasts", "Rehearsals"
 SUMMARY = pl.Schema(
     {"is_in_time": pl.Boolean, "model": pl.String, "races": pl.Int64}
     | dict.fromkeys(("r2", "r2_gain", "top_pick_wins"), pl.Float64)
     | {"bets": pl.Int64, "staked_hkd": pl.Int64, "profit_hkd": pl.Float64}
 )
-Row = dict[str, Any]
+RACES_NAMED = 12
+FORMAT_1_GUESSES = (time(12), time(18))
+"""Where format 1 started a meeting that had no post times."""
 
 
-def track_record(
-    forecasts: pl.DataFrame, bets: pl.DataFrame, history: History, simulated: bool
-) -> tuple[str, pl.DataFrame]:
-    """The page, and a row of SUMMARY for each model.
-
-    Races forecast only after their start, though before their result was stored, are rehearsals and are scored apart.
-    """
-    in_time = forecasts.filter(IS_IN_TIME)
-    late = forecasts.join(in_time, on=RACE_KEY, how="anti")
-    parts = {True: _section(in_time, bets, history), False: _section(late, bets, history)}
+def track_record(desk: Desk) -> tuple[str, pl.DataFrame]:
+    """The page, and a row of SUMMARY for each model."""
+    parts, ledger = sections(desk), desk.ledger()
     rows = [
-        {name: getattr(row[name], "value", row[name]) for name in SUMMARY.names()[1:]} | {"is_in_time": is_in_time}
-        for is_in_time, part in parts.items()
+        {name: getattr(row[name], "value", row[name]) for name in SUMMARY.names()[1:]} | {"is_in_time": name == RECORD}
+        for name, part in parts.items()
         for row in part["models"]
     ]
-    page = render("track_record.html", simulated, record=parts[True], rehearsals=parts[False])
+    chart = bankroll_chart(ledger, desk.settings().staking.bankroll_hkd)
+    page = render("track_record.html", desk.is_simulated, sections=parts, ledger=ledger, bankroll_chart=chart)
     return page, pl.DataFrame(rows, SUMMARY).fill_nan(None)
+
+
+def sections(desk: Desk) -> dict[str, Row]:
+    """The record, and apart from it the rehearsals: races that were forecast only after their start."""
+
+    def build() -> dict[str, Row]:
+        forecasts, suggestions = desk.rows(FORECASTS), desk.rows(FORECAST_BETS)
+        days = forecasts["date"].unique()
+        stored, results = desk.stored.where(pl.col("date").is_in(days.implode())), desk.results(days)
+        forecasts = forecasts.drop("starts_at").join(start_times(forecasts, stored), on=RACE_KEY)
+        is_in_time = pl.col("made_at") < pl.col("starts_at")
+        in_time, late = forecasts.filter(is_in_time), forecasts.filter(~is_in_time)
+        record = _section(in_time, suggestions, stored, results)
+        record["left_out"] += _named(late.join(in_time, on=RACE_KEY, how="semi"), "with later forecasts, made after the start")
+        rehearsed = _section(late.join(in_time, on=RACE_KEY, how="anti"), suggestions, stored, results)
+        return {RECORD: record} | ({REHEARSALS: rehearsed} if rehearsed["races"] else {})
+
+    tables = ["races", "runners", "dividends", FORECASTS.name, FORECAST_BETS.name]
+    return desk.cached("track record", tables, build, desk.results_version())
+
+
+def start_times(forecasts: pl.DataFrame, stored: History) -> pl.DataFrame:
+    """Each race's last known start. Where that was only a guess, the history may know better by now."""
+    races = {(race["date"], race["race_no"]): race for race in stored.races.to_dicts()}
+
+    def start(day: date, race_no: int, assumed: datetime) -> datetime:
+        if not (race := races.get((day, race_no))):
+            return assumed
+        guesses = [datetime.combine(day, first) + BETWEEN_RACES * (race_no - 1) for first in FORMAT_1_GUESSES]
+        guesses += [usual_start(race | {"is_night": is_night}) for is_night in (False, True)]
+        if assumed not in guesses:
+            return assumed
+        return datetime.combine(day, race["post_time"]) if race["post_time"] else usual_start(race)
+
+    last = latest(forecasts).select(*RACE_KEY, "starts_at").unique(RACE_KEY)
+    return last.with_columns(starts_at=pl.Series([start(*row) for row in last.rows()], dtype=pl.Datetime("us")))
 
 
 def last_forecasts(forecasts: pl.DataFrame, history: History) -> pl.DataFrame:
@@ -60,51 +97,69 @@ def last_forecasts(forecasts: pl.DataFrame, history: History) -> pl.DataFrame:
     )
 
 
-def _section(forecasts: pl.DataFrame, bets: pl.DataFrame, history: History) -> Row:
-    scored = last_forecasts(forecasts, history)
-    scores = race_scores(with_results(scored, history))
-    placed = standing_bets(forecasts, bets)
-    settled = settle(placed, history).with_columns(profit_hkd=PROFIT).sort(RACE_KEY, maintain_order=True)
+def bankroll_chart(ledger: Ledger, bankroll_hkd: float) -> str | None:
+    """One step for each race with a settled bet."""
+    races = ledger.settled.group_by(RACE_KEY, maintain_order=True).agg(pl.sum("profit_hkd"))
+    if races.is_empty():
+        return None
+    days = races["date"].to_list()
+    is_one_day = days[0] == days[-1]
+    labels = [f"R{n}" if is_one_day else f"{day.day} {day:%b %y}" for day, n in races.select(RACE_KEY).rows()]
+    values = [bankroll_hkd, *(races["profit_hkd"].cum_sum() + bankroll_hkd)]
+    return line_chart(["Start", *labels], [Series("Bankroll, HK$", values)], level=bankroll_hkd)
+
+
+def _section(forecasts: pl.DataFrame, suggestions: pl.DataFrame, stored: History, results: History) -> Row:
+    """A ticket counts once, at the largest stake suggested, even if a later price no longer suggested it."""
+    scored = last_forecasts(forecasts, stored)
+    scores = race_scores(with_results(scored, stored))
+    suggested = suggestions.join(forecasts, on=[*RACE_KEY, "made_at"], how="semi")
+    tickets = suggested.sort("stake_hkd", "made_at").unique([*RACE_KEY, "pool", "combination"], keep="last")
+    settled = settle(tickets, results).filter(pl.col("payout_hkd").is_not_nan()).with_columns(profit_hkd=PROFIT)
+    settled = settled.sort(*RACE_KEY, "pool", "combination")
     races = forecasts.select(RACE_KEY).unique()
-    decided = [history.runners.filter(HAS_RUN), history.races.drop_nulls("cancellation")]
-    awaited = races.join(pl.concat(rows.select(RACE_KEY) for rows in decided), on=RACE_KEY, how="anti").height
+    unscored, cancelled = races.join(scores, on=RACE_KEY, how="anti"), stored.races.drop_nulls("cancellation")
+    was_run = stored.runners.filter(HAS_RUN)
+    awaited = unscored.join(was_run, on=RACE_KEY, how="anti").join(cancelled, on=RACE_KEY, how="anti")
+    unsettled = tickets.join(settled, on=[*RACE_KEY, "pool", "combination"], how="anti")
     return {
         "races": races.height,
         "scored": scores.n_unique(RACE_KEY),
-        "awaited": awaited,
+        "left_out": [
+            *_named(awaited, "awaiting the Club's result"),
+            *_named(unscored.join(cancelled, on=RACE_KEY, how="semi"), "abandoned or void"),
+            *_named(unscored.join(was_run, on=RACE_KEY, how="semi"), "with a starter that the forecast lacked"),
+            *_named(unsettled, f"with {unsettled.height:,} suggestions that have no dividend yet"),
+        ],
         "models": [_model_row(model, scores, settled) for model in scores["model"].unique().sort()],
         "meetings": _meetings(scored, scores),
-        "bets": settled.reverse().to_dicts(),
-        "unsettled": placed.height - settled.height,
+        "suggestions": settled.reverse(),
+        "repeats": suggested.height - tickets.height,
         "returns": [
-            {"kind": kind} | _returns(own)
+            {"kind": kind} | returns(own)
             for kind, is_proven in (("Advised", True), ("Asked for", False))
             if (own := settled.filter(is_proven=is_proven)).height
         ],
-        "chart": _profit_chart(settled) if settled["date"].n_unique() > 1 else None,
     }
+
+
+def _named(rows: pl.DataFrame, why: str) -> list[str]:
+    races = rows.select(RACE_KEY).unique().sort(RACE_KEY)
+    days = races.group_by("date", maintain_order=True).agg(pl.col("race_no").cast(pl.String).str.join(", ")).rows()
+    named = "; ".join(f"{day} race {numbers}" for day, numbers in days[-RACES_NAMED:])
+    earlier = f", and {len(days) - RACES_NAMED} earlier meetings" * (len(days) > RACES_NAMED)
+    return [f"{races.height:,} race{'s' * (races.height > 1)} {why} ({named}{earlier})"] if races.height else []
 
 
 def _model_row(model: str, scores: pl.DataFrame, settled: pl.DataFrame) -> Row:
     own = scores.filter(model=model)
     market = scores.filter(model=MARKET).join(own, on=RACE_KEY, how="semi", maintain_order="left")
-    return _returns(settled.filter(model=model)) | {
+    return returns(settled.filter(model=model)) | {
         "model": model,
         "races": own.height,
         "r2": r2(own),
-        "market_r2": r2(market),
         "r2_gain": None if model == MARKET else r2_gain(own, market),
         "top_pick_wins": bootstrap(own["hit"]),
-    }
-
-
-def _returns(settled: pl.DataFrame) -> Row:
-    races = settled.group_by(RACE_KEY, maintain_order=True).agg(pl.sum("stake_hkd", "profit_hkd"))
-    return {
-        "bets": settled.height,
-        "staked_hkd": races["stake_hkd"].sum(),
-        "profit_hkd": races["profit_hkd"].sum(),
-        "return": bootstrap(races["profit_hkd"], races["stake_hkd"]),
     }
 
 
@@ -118,11 +173,3 @@ def _meetings(scored: pl.DataFrame, scores: pl.DataFrame) -> list[Row]:
     return (
         totals.join(made, on=["date", "model"], how="left").sort("date", "model", descending=[True, False]).to_dicts()
     )
-
-
-def _profit_chart(settled: pl.DataFrame) -> str:
-    from horse_pipeline.reports import charts
-
-    days = settled.group_by("date", maintain_order=True).agg(pl.sum("profit_hkd"))
-    curve = {"": (days["date"], days["profit_hkd"].cum_sum())}
-    return charts.lines(curve, y_label="Profit, HK$", y_format=",.0f", level=0)

@@ -1,5 +1,6 @@
 """The backtest's main figures, for the terminal."""
 
+from math import isnan
 from typing import Any
 
 import polars as pl
@@ -19,6 +20,12 @@ def show_backtest(summary: pl.DataFrame, simulated: bool) -> None:
     print()
 
 
+def with_interval(value: float, low: float | None, high: float | None, spec: str) -> str:
+    if isnan(value):
+        return ""
+    ends = "no interval" if low is None or isnan(low) else f"{low:{spec}} to {high:{spec}}"
+    return f"{value:{spec}}".rjust(7) + f"  ({ends})"
+
+
 def _estimate(row: dict[str, Any], name: str, spec: str) -> str:
-    value, low, high = (row[name + end] for end in ("", "_low", "_high"))
-    return f"{value:{spec}}".rjust(7) + ("  (no interval)" if low is None else f"  ({low:{spec}} to {high:{spec}})")
+    return with_interval(row[name], row[f"{name}_low"], row[f"{name}_high"], spec)

@@ -14,7 +14,7 @@ BETS = Table(
         RACE_NO,
         Column("pool", pl.String, "A single-race pool, or OTHER for a bet that the user settles by hand"),
         Column("combination", pl.String, "Horse numbers, spaced; a box or a banker as it was entered"),
-        Column("tickets", pl.Int32, "How many combinations the bet covers"),
+        Column("tickets", pl.List(pl.String), "Every combination that the bet covers"),
         Column("stake_hkd", pl.Float64, "The whole stake, shared equally among the combinations"),
         Column("odds", pl.Float64, "The price seen when it was placed, for HK$1 with the stake; may be empty"),
         Column("placed_at", pl.Datetime("us"), "When it was placed, Hong Kong time"),

@@ -1,0 +1,127 @@
+"""Results entered on the day, which settle bets until the Club's own are stored, and the day's pattern so far."""
+
+import re
+from collections.abc import Iterable, Mapping
+from itertools import combinations, groupby, permutations, product
+from math import isfinite, nan
+
+import polars as pl
+
+from horse_pipeline.betting.pools import DEEPEST, POOLS
+from horse_pipeline.betting.settlement import UNIT_HKD
+from horse_pipeline.errors import UserError
+from horse_pipeline.raceday.changes import scratch
+from horse_pipeline.raceday.journal import Entry
+from horse_pipeline.raceday.state import RaceState, Row
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import FINISHED, IS_IN_FIELD, VOID
+
+Dividends = dict[tuple[str, str], float]
+"""HK$ for HK$10, by pool and combination."""
+LARGEST_DEAD_HEAT = 4
+DRAWS, STYLES = ("Inside", "Middle", "Outside"), ("Leading", "Midfield", "Back")
+
+
+def read_order(text: str, race: RaceState) -> dict[int, int]:
+    """Places by horse number, from text such as `7 2=11 4`, in which 2 and 11 dead-heated."""
+    if not re.fullmatch(r"\d{1,2}([\s,>=-]+\d{1,2})*", text := text.strip()):
+        raise UserError("Give the finishing order as horse numbers, such as 7 2 11 4. Write a dead heat as 2=11.")
+    places: dict[int, int] = {}
+    for group in re.split(r"[\s,>-]+", re.sub(r"\s*=[\s=]*", "=", text)):
+        numbers, place = [int(number) for number in re.findall(r"\d+", group)], len(places) + 1
+        if len(numbers) > LARGEST_DEAD_HEAT:
+            raise UserError(f"A dead heat has at most {LARGEST_DEAD_HEAT} horses.")
+        for number in numbers:
+            if race.starter(number)["horse_no"] in places:
+                raise UserError(f"No. {number} is in the finishing order twice.")
+            places[number] = place
+    return places
+
+
+def winning_tickets(race: RaceState, places: Mapping[int, int]) -> list[tuple[str, str]]:
+    """The pools and combinations that win, in each pool that enough places are known for.
+
+    In a dead heat, a ticket wins if it would under any order of the tied horses.
+    """
+    ranked = sorted((number for number in places if places[number] <= DEEPEST), key=places.__getitem__)
+    ties = [list(tied) for _, tied in groupby(ranked, places.__getitem__)]
+    orders = [[number for tied in order for number in tied] for order in product(*map(permutations, ties))]
+    winners = []
+    for pool in POOLS.values():
+        depth = pool.depth(race.declared)
+        if race.declared >= pool.fewest_starters and len(ranked) >= depth:
+            tickets = (each for order in orders for each in combinations(order[:depth], pool.picks))
+            texts = (" ".join(map(str, each if pool.is_ordered else sorted(each))) for each in tickets)
+            winners += [(pool.name, text) for text in dict.fromkeys(texts)]
+    return winners
+
+
+def result(race: RaceState, places: Mapping[int, int], dividends: Dividends, is_void: bool = False) -> Entry:
+    for (pool, combination), amount in dividends.items():
+        if not (isfinite(amount) and UNIT_HKD <= amount < 1e10):
+            raise UserError(f"The {pool.title()} dividend of {combination} is for HK$10, so it cannot be {amount:g}.")
+    ranked = groupby(sorted(places, key=places.__getitem__), places.__getitem__)
+    order = " ".join("=".join(map(str, tied)) for _, tied in ranked)
+    details = {
+        "order": order,
+        "places": {str(number): place for number, place in places.items()},
+        "dividends": [[*ticket, amount] for ticket, amount in dividends.items()],
+        "is_void": is_void,
+    }
+    summary = "Race void" if is_void else f"Result {order}, with {len(dividends)} dividends".replace("Result ,", "Result,")
+    return Entry("result", race.day, race.number, summary, details)
+
+
+def from_tables(race: RaceState, read: History) -> list[Entry]:
+    """A result that was read from text or a file, added to what has been entered of it."""
+    runners, paid = (rows.filter(date=race.day, race_no=race.number) for rows in (read.runners, read.dividends))
+    dividends = {(pool, text): amount for pool, text, amount in paid["pool", "combination", "dividend_hkd"].rows()}
+    places = dict(runners["horse_no", "place"].drop_nulls().rows())
+    if not (places or dividends):
+        raise UserError(f"That holds no result of race {race.number} on {race.day}.")
+    kept = entered_dividends(race) if not places or places == race.places else {}
+    withdrawn = runners.filter(~IS_IN_FIELD, pl.col("horse_no").is_in(race.numbers))["horse_no"]
+    return [result(race, places or race.places, kept | dividends), *(scratch(race, number) for number in withdrawn)]
+
+
+def entered_dividends(race: RaceState) -> Dividends:
+    entry = race.latest("result")
+    return {(pool, text): amount for pool, text, amount in entry.details["dividends"]} if entry else {}
+
+
+def entered_results(races: Iterable[RaceState]) -> History:
+    """Results that the user entered, as far as settling a bet needs them.
+
+    A winning ticket whose dividend is yet to be entered has the dividend NaN, so that it is not taken for a loser.
+    """
+    rows: dict[str, list[Row]] = {"races": [], "runners": [], "dividends": []}
+    for race in races:
+        if entry := race.latest("result"):
+            key, given = {"date": race.day, "race_no": race.number}, entered_dividends(race)
+            rows["races"].append(race.race | {"cancellation": VOID if entry.details["is_void"] else None})
+            rows["runners"] += [runner | {"status": FINISHED} for runner in race.starters] + race.withdrawn
+            paid = dict.fromkeys(winning_tickets(race, race.places), nan) | given
+            rows["dividends"] += [key | {"pool": p, "combination": c, "dividend_hkd": paid[p, c]} for p, c in paid]
+    return History.of(**rows)
+
+
+def day_pattern(runs: pl.DataFrame) -> dict[str, list[Row]]:
+    """How many of the first three came from each third of the draw and of the early running order.
+
+    `runs` has each starter's `race_no`, `draw`, `early` position, `place` and `place_probability`. The forecast already
+    allows for the usual effects, so the count beside it shows what is different today.
+    """
+
+    def by(column: str, labels: tuple[str, ...]) -> list[Row]:
+        third = ((pl.col(column).rank() - 0.5) / pl.col(column).count() * 3).floor().over("race_no").cast(pl.Int32)
+        groups = runs.drop_nulls(column).group_by(third=third)
+        totals = groups.agg(
+            runners=pl.len(),
+            wins=(pl.col("place") == 1).sum(),
+            placed=(pl.col("place") <= 3).sum(),
+            expected=pl.col("place_probability").fill_null(3 / pl.col("starters")).sum(),
+        )
+        return [row | {"label": labels[row["third"]]} for row in totals.sort("third").to_dicts()]
+
+    runs = runs.with_columns(starters=pl.len().over("race_no"))
+    return {"Draw": by("draw", DRAWS), "Early position": by("early", STYLES)}

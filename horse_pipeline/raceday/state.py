@@ -1,0 +1,324 @@
+"""A meeting as it stands: the stored card, with the journal's entries applied in order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
+from functools import cached_property, lru_cache
+from typing import Any, Self
+
+import polars as pl
+
+from horse_pipeline.errors import UserError
+from horse_pipeline.raceday.journal import Entry, local_time, standing
+from horse_pipeline.versions import fingerprint
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import FINISHED, LOSING_STATUSES, WITHDRAWN_STATUSES, Table
+from horse_pipeline.warehouse.tables.horses import HORSES
+from horse_pipeline.warehouse.tables.odds import ODDS
+from horse_pipeline.warehouse.tables.races import RACES
+from horse_pipeline.warehouse.tables.runners import RUNNERS
+
+Row = dict[str, Any]
+
+VENUES = {"ST": "Sha Tin", "HV": "Happy Valley", "CH": "Conghua"}
+FIRST_RACE = {False: time(13), True: time(18, 45)}
+"""By whether it is a night meeting."""
+BETWEEN_RACES = timedelta(minutes=30)
+DAY_RACING_HOLIDAYS = {(1, 1), (5, 1), (7, 1), (10, 1), (12, 26)}
+LATE_START = timedelta(minutes=4)
+"""How long after its post time a race is taken to have started."""
+WEDNESDAY, SUNDAY = 2, 6
+NUMBERS = pl.col("combination").str.split(" ").cast(pl.List(pl.Int32), strict=False)
+
+
+def usual_start(race: Row) -> datetime:
+    """For a race with no post time. Happy Valley races at night except on a Sunday, and Sha Tin on a Wednesday."""
+    day, is_night = race["date"], race["is_night"]
+    if is_night is None:
+        is_midweek = day.weekday() == WEDNESDAY and (day.month, day.day) not in DAY_RACING_HOLIDAYS
+        is_night = day.weekday() != SUNDAY if race["venue"] == "HV" else is_midweek
+    return datetime.combine(day, FIRST_RACE[is_night]) + BETWEEN_RACES * (race["race_no"] - 1)
+
+
+@dataclass
+class RaceState:
+    race: Row
+    """Its row of `races`."""
+    runners: list[Row]
+    """Its rows of `runners`, withdrawn horses included."""
+    horses: dict[str, Row]
+    stored_odds: pl.DataFrame
+    """Prices that were imported, and so did not come through the journal."""
+    entries: list[Entry] = field(default_factory=list)
+    """Those that stand."""
+    card_notices: list[Row] = field(default_factory=list)
+
+    @property
+    def day(self) -> date:
+        return self.race["date"]
+
+    @property
+    def number(self) -> int:
+        return self.race["race_no"]
+
+    @property
+    def starters(self) -> list[Row]:
+        in_field = (runner for runner in self.runners if runner["status"] not in WITHDRAWN_STATUSES)
+        return sorted(in_field, key=lambda runner: runner["horse_no"] or 0)
+
+    @property
+    def withdrawn(self) -> list[Row]:
+        return [runner for runner in self.runners if runner["status"] in WITHDRAWN_STATUSES]
+
+    @property
+    def numbers(self) -> list[int]:
+        return [runner["horse_no"] for runner in self.starters if runner["horse_no"]]
+
+    @property
+    def declared(self) -> int:
+        """The starters when betting opened, which decide how many places are paid."""
+        return len({runner["horse_no"] for runner in self.runners} - {None})
+
+    def starter(self, horse_no: int) -> Row:
+        for runner in self.starters:
+            if runner["horse_no"] == horse_no:
+                return runner
+        raise UserError(f"No. {horse_no} is not a runner in race {self.number}.")
+
+    def name_of(self, runner: Row) -> str:
+        horse = self.horses.get(runner["horse_id"], {})
+        return horse.get("name") or horse.get("name_zh") or runner["horse_id"]
+
+    @property
+    def conditions(self) -> str:
+        race = self.race
+        track = " ".join(part for part in (race["surface"], race["course"]) if part).replace("TURF", "Turf")
+        going = (race["going"] or "going not declared").lower()
+        parts = (race["race_class"], race["distance_m"] and f"{race['distance_m']} m", track, going)
+        return " · ".join(part for part in parts if part)
+
+    @property
+    def starts_at(self) -> datetime:
+        post_time = self.race["post_time"]
+        return datetime.combine(self.day, post_time) if post_time else usual_start(self.race)
+
+    @property
+    def is_stored_as_run(self) -> bool:
+        has_run = any(runner["status"] in (FINISHED, *LOSING_STATUSES) for runner in self.runners)
+        return has_run or self.race["cancellation"] is not None
+
+    @property
+    def is_decided(self) -> bool:
+        return self.is_stored_as_run or self.latest("result") is not None
+
+    @property
+    def has_started(self) -> bool:
+        """By its result, or by today's clock. Fresh odds show that a race is late."""
+        if self.is_decided or self.race["post_time"] is None or self.day != local_time().date():
+            return self.is_decided
+        return local_time() > max([self.starts_at, *self.prices["seen_at"].tail(1)]) + LATE_START
+
+    @property
+    def can_be_priced(self) -> bool:
+        return len(self.numbers) == len(self.starters) > 1 and self.race["cancellation"] is None
+
+    @property
+    def places(self) -> dict[int, int]:
+        """By horse number: the stored result, or else the one that the user entered."""
+        if entered := not self.is_stored_as_run and self.latest("result"):
+            return {int(horse_no): place for horse_no, place in entered.details["places"].items()}
+        return {runner["horse_no"]: runner["place"] for runner in self.runners if runner["place"]}
+
+    def latest(self, kind: str) -> Entry | None:
+        return next((entry for entry in reversed(self.entries) if entry.kind == kind), None)
+
+    @cached_property
+    def card(self) -> History:
+        """The race and its runners, with nothing of the result but the withdrawals."""
+        hidden = dict.fromkeys(RUNNERS.results)
+        runners = [runner | hidden for runner in self.starters] + self.withdrawn
+        return History.of(races=[self.race], runners=runners, horses=list(self.horses.values()))
+
+    @cached_property
+    def card_key(self) -> str:
+        return fingerprint(self.race, self.runners, self.horses, self.card_notices)
+
+    @cached_property
+    def odds_key(self) -> str:
+        return fingerprint([entry.key for entry in self.entries if entry.kind == "odds"], self.stored_odds)
+
+    @cached_property
+    def prices(self) -> pl.DataFrame:
+        """Every price seen, in order of time. Those of a number from before a reserve took it are left out."""
+        parts = [self.stored_odds]
+        for entry in self.entries:
+            if entry.kind == "odds":
+                parts.append(prices_in(entry))
+            elif entry.kind == "reserve":
+                parts = [pl.concat(parts).filter(~NUMBERS.list.contains(entry.details["runner"]["horse_no"]))]
+        return pl.concat(parts).unique(ODDS.key, keep="last", maintain_order=True).sort("seen_at", maintain_order=True)
+
+    @cached_property
+    def board(self) -> pl.DataFrame:
+        """Each ticket's latest price, with `minutes_left`.
+
+        A withdrawal changes every price. So other pools' prices from before it are dropped, and the withdrawn horse
+        keeps its win odds, which mark the board as stale, until all the others have newer ones.
+        """
+        latest = self.prices.unique(["pool", "combination"], keep="last", maintain_order=True)
+        is_void, is_win = NUMBERS.list.set_difference(self.numbers).list.len() > 0, pl.col("pool") == "WIN"
+        seen_at = pl.col("seen_at")
+        is_newer = (seen_at > seen_at.filter(is_void).max()).fill_null(True)
+        is_kept = pl.when(is_win).then(~is_void | (seen_at >= seen_at.filter(is_win & ~is_void).min()))
+        minutes_left = (pl.lit(self.starts_at) - seen_at).dt.total_seconds() / 60
+        return latest.filter(is_kept.otherwise(is_newer)).with_columns(minutes_left=minutes_left)
+
+    @cached_property
+    def win_odds(self) -> dict[int, float]:
+        seen = {int(number): odds for number, odds in self.board.filter(pool="WIN")["combination", "odds"].rows()}
+        return {number: seen[number] for number in self.numbers if number in seen}
+
+    @cached_property
+    def odds_moves(self) -> dict[int, list[tuple[datetime, float]]]:
+        """For each horse number, its first win odds and every change since."""
+        changes = self.prices.filter(pool="WIN").filter(pl.col("odds").ne_missing(pl.col("odds").shift().over("combination")))
+        moves: dict[int, list[tuple[datetime, float]]] = {}
+        for number, seen_at, odds in changes["combination", "seen_at", "odds"].rows():
+            moves.setdefault(int(number), []).append((seen_at, odds))
+        return moves
+
+    @property
+    def has_all_odds(self) -> bool:
+        return len(self.win_odds) == len(self.starters)
+
+    @property
+    def odds_seen_at(self) -> datetime | None:
+        """When the oldest of the current win odds was seen."""
+        return self.board.filter(pool="WIN").select(pl.min("seen_at")).item()
+
+    def _apply(self, entry: Entry) -> None:
+        """A correction gives way to a newer card that changes the same value."""
+        details = entry.details
+        runner = next((each for each in self.runners if each["horse_id"] == details.get("horse_id")), None)
+        if entry.kind == "scratch" and runner:
+            runner["status"] = runner["status"] or "W"
+        elif entry.kind == "rider" and runner and runner["jockey"] in details["replaces"]:
+            runner |= details["runner"]
+        elif entry.kind == "reserve" and not runner and details["runner"]["horse_no"] not in self.numbers:
+            self.runners.append(_typed(RUNNERS, details["runner"]))
+            self.horses[details["horse_id"]] = _typed(HORSES, details["horse"])
+        elif entry.kind in ("going", "post_time") and as_json(self.race)[entry.kind] in details["replaces"]:
+            self.race[entry.kind] = _typed(RACES, {entry.kind: details["value"]})[entry.kind]
+
+
+@dataclass(frozen=True)
+class MeetingState:
+    day: date
+    races: dict[int, RaceState]
+    log: list[Entry]
+    """Every entry of the day, those taken back included."""
+    stored_keys: dict[int, str]
+    """For each stored race, a hash of its field."""
+
+    @classmethod
+    def of(cls, stored: History, day: date, log: Sequence[Entry]) -> Self:
+        known, entries = stored.where(pl.col("date") == day), standing(log)
+        ids = known.runners["horse_id"].implode()
+        horses = {horse["horse_id"]: horse for horse in stored.horses.filter(pl.col("horse_id").is_in(ids)).to_dicts()}
+        imported = known.odds
+        if imported.height and (entered := [prices_in(entry) for entry in log if entry.kind == "odds"]):
+            imported = imported.join(pl.concat(entered), on=ODDS.key, how="anti")
+        runners, races, keys = known.runners.to_dicts(), {}, {}
+        for race in known.races.to_dicts():
+            n = race["race_no"]
+            own = [runner for runner in runners if runner["race_no"] == n]
+            profiles = {runner["horse_id"]: horses[runner["horse_id"]] for runner in own}
+            races[n] = RaceState(race, own, profiles, imported.filter(race_no=n))
+            keys[n] = fingerprint([(each["horse_id"], each["horse_no"], each["jockey"]) for each in own])
+        for n, entry in {entry.race_no: entry for entry in entries if entry.kind == "card"}.items():
+            # A card that was crawled or imported since the user gave this one is newer, and so is a result.
+            if n not in races or (keys[n] == entry.details["stored_key"] and not races[n].is_stored_as_run):
+                races[n] = _from_card(entry, races.get(n), imported.filter(race_no=n))
+        for entry in entries:
+            if entry.race_no in races:
+                races[entry.race_no].entries.append(entry)
+                if not races[entry.race_no].is_stored_as_run:
+                    races[entry.race_no]._apply(entry)
+        return cls(day, dict(sorted(races.items())), list(log), keys)
+
+    @property
+    def venue(self) -> str:
+        return " and ".join(sorted({VENUES.get(race.race["venue"], "Meeting") for race in self.races.values()}))
+
+    @property
+    def title(self) -> str:
+        return f"{self.venue}, {self.day:%A} {self.day.day} {self.day:%B %Y}"
+
+    @property
+    def is_replay(self) -> bool:
+        """Whether every result is in the history."""
+        return all(race.is_stored_as_run for race in self.races.values())
+
+    @property
+    def next_race(self) -> RaceState | None:
+        """The first race still to start. By an estimated timetable, the first that should not have."""
+        decided = max((n for n, race in self.races.items() if race.places), default=0)
+        left = [race for n, race in self.races.items() if n > decided and not race.has_started]
+        due = (race for race in left if race.starts_at + LATE_START > local_time())
+        return next(due, left[0] if left else None)
+
+    def race(self, race_no: int) -> RaceState:
+        if race_no not in self.races:
+            raise UserError(f"There is no race {race_no} on {self.day}. There are {race_list(list(self.races))}.")
+        return self.races[race_no]
+
+    def card(self) -> History:
+        """Every race's `card` together."""
+        runners = [runner for race in self.races.values() for runner in race.runners]
+        horses = {key: horse for race in self.races.values() for key, horse in race.horses.items()}
+        return History.of(races=[r.race for r in self.races.values()], runners=runners, horses=list(horses.values()))
+
+
+def race_list(numbers: Sequence[int]) -> str:
+    return f"race{'s' * (len(numbers) > 1)} {', '.join(map(str, sorted(numbers)))}"
+
+
+def as_json(row: Row) -> Row:
+    return {name: value.isoformat() if isinstance(value, date | time) else value for name, value in row.items()}
+
+
+@lru_cache(maxsize=4096)
+def prices_in(entry: Entry) -> pl.DataFrame:
+    """An `odds` entry as rows of the table `odds`."""
+    rows = pl.DataFrame(entry.details["prices"], ["seen_at", "pool", "combination", "odds"], orient="row")
+    seen_at = pl.col("seen_at").str.to_datetime("%Y-%m-%dT%H:%M:%S%.f")
+    return ODDS.conform(rows.with_columns(seen_at, date=entry.day, race_no=entry.race_no))
+
+
+def _typed(table: Table, row: Row) -> Row:
+    """The reverse of `as_json`, with every column of the table."""
+    parsers = {pl.Date: date.fromisoformat, pl.Time: time.fromisoformat}
+    return {
+        column.name: value and parsers[column.dtype](value) if column.dtype in parsers else value
+        for column in table.columns
+        for value in [row.get(column.name)]
+    }
+
+
+def _from_card(entry: Entry, stored: RaceState | None, odds: pl.DataFrame) -> RaceState:
+    """A card that the user gave. What it leaves empty, and any withdrawal, comes from the stored card."""
+
+    def filled(table: Table, given: Row, known: Row | None) -> Row:
+        return _typed(table, given) | {k: v for k, v in (known or {}).items() if given.get(k) is None}
+
+    known = {runner["horse_id"]: runner for runner in stored.runners} if stored else {}
+    runners = []
+    for given in entry.details["runners"]:
+        old = known.pop(given["horse_id"], None)
+        has_new_rider = old is not None and old["jockey"] != given["jockey"]
+        runners.append(filled(RUNNERS, given, old and old | ({"claim_lb": None} if has_new_rider else {})))
+    runners += [runner for runner in known.values() if runner["status"] in WITHDRAWN_STATUSES]
+    horses = {horse["horse_id"]: _typed(HORSES, horse) for horse in entry.details["horses"]}
+    race = filled(RACES, entry.details["race"], stored and stored.race)
+    race["course"] = None if race["surface"] == "AWT" else race["course"]
+    return RaceState(race, runners, (stored.horses if stored else {}) | horses, odds, [], entry.details["notices"])
