@@ -13,8 +13,7 @@ from horse_pipeline.models import live
 from horse_pipeline.models.catalogue import BLEND, FORM
 from horse_pipeline.raceday.desk import PAST, Desk
 from horse_pipeline.raceday.guide import FormGuide
-from horse_pipeline.raceday.meeting import Meeting
-from horse_pipeline.raceday.predict import write_offline
+from horse_pipeline.raceday.predict import reprice
 from horse_pipeline.raceday.record import publish
 from horse_pipeline.raceday.track_record import sections
 from horse_pipeline.versions import fingerprint
@@ -22,7 +21,7 @@ from horse_pipeline.warehouse import store
 
 PAUSE_S = 2
 LAST_ROUND_S = 10
-WATCHED = (*PAST, "odds", "strategy_backtest", "tote_model", "forecasts")
+WATCHED = (*PAST, "odds", "strategy_evidence", "tote_model", "forecasts")
 TRAINING = "The models are being trained, which takes a minute or two. This page will update by itself."
 TRAINING_FAILED = "The models could not be trained. `horse-pipeline predict` says why."
 
@@ -68,9 +67,7 @@ class Upkeep:
             self._train()
         for day in upcoming:
             with suppress(UserError):  # The race's own page says why it cannot be priced.
-                meeting = Meeting.of(desk, desk.meeting(day))
-                desk.record_forecasts(meeting.state, meeting.forecasts)
-                write_offline(meeting)
+                reprice(desk, day)
         publish(desk.journal)
         if desk.result_days:
             self.guide.warm_up()

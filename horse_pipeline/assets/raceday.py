@@ -1,41 +1,44 @@
 """Forecasts of the upcoming cards, and the record of earlier ones."""
 
+from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
 from horse_pipeline.orchestration.pipeline_asset import Built, pipeline_asset
 from horse_pipeline.progress import say
 from horse_pipeline.warehouse.history import History
-from horse_pipeline.warehouse.store import kind_of
+from horse_pipeline.warehouse.store import data_version
 
 
 @pipeline_asset("race_day", deps=["live_models", "strategy_backtest"], cache=False)
 def forecast(home: Home, history: History) -> Built:
-    """Each upcoming card priced by the live `form` model, with its page. The forecast is stored if it has changed."""
-    from horse_pipeline.raceday.card import upcoming_days
-    from horse_pipeline.raceday.record import has_odds_today
+    """Each upcoming meeting priced as it stands, with its page. A forecast is stored if it has changed."""
+    from horse_pipeline.models.catalogue import FORM
+    from horse_pipeline.raceday.desk import Desk
+    from horse_pipeline.raceday.predict import reprice
+    from horse_pipeline.raceday.record import publish
 
-    # A page that the user has just made with odds is worth more than a fresh one without.
-    days = [day for day in upcoming_days(history) if not has_odds_today(home, day)]
-    if not days:
-        return Built(metadata={"outcome": "There is no upcoming card to price."})
+    desk, outcomes, pages = Desk(home), [], {}
+    days = desk.upcoming_days()
+    if days and not desk.model(FORM):
+        days, outcomes = [], ["There is no trained model yet. Run the job `run` first."]
+    for day in days:
+        try:
+            meeting = reprice(desk, day)
+        except UserError as error:
+            outcomes.append(f"{day} is not priced. {error}")
+        else:
+            say(f"Priced {meeting.title}: {meeting.page}")
+            outcomes.append(f"{meeting.title}: {len(meeting.forecasts)} races. {' '.join(meeting.notes)}")
+            pages[str(day)] = meeting.page
+    publish(desk.journal)
+    outcome = " ".join(outcomes).strip() or "There is no upcoming card to price."
+    return Built(metadata={"outcome": outcome, **pages}, data_version=data_version(home, "forecasts", "forecast_bets"))
 
-    from horse_pipeline.models.live import has_champion
-    from horse_pipeline.raceday.predict import predict
 
-    if not has_champion(home, "form"):
-        return Built(metadata={"outcome": "There is no trained model yet. Run the job `run` first."})
-    meetings = [predict(home, day) for day in days]
-    for meeting in meetings:
-        say(f"Priced {meeting.title}: {meeting.page}")
-    pages = {str(meeting.day): meeting.page for meeting in meetings}
-    outcome = " ".join(f"{each.title}: {each.races.height} races. {' '.join(each.notes)}" for each in meetings)
-    return Built(metadata={"outcome": outcome.strip(), **pages})
-
-
-@pipeline_asset("race_day", deps=["forecast", "forecasts", "bets"])
+@pipeline_asset("race_day", deps=["forecast", "forecasts", "bets"], cache=False)
 def track_record(home: Home, history: History) -> Built:
-    """For each model, how the last forecasts stored before their races did against the market, and how its bets did."""
+    """For each model, how its last forecasts before their races did against the market, and how its suggestions did."""
     from horse_pipeline.raceday import track_record as report
-    from horse_pipeline.raceday.record import read_record
+    from horse_pipeline.raceday.desk import Desk
 
-    html, figures = report.track_record(*read_record(home), history, kind_of(home) == "simulated")
+    html, figures = report.track_record(Desk(home))
     return Built(figures, pages={"track-record.html": html})

@@ -6,7 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.notation import dates, numbers, pools
+from horse_pipeline.notation import pools
 from horse_pipeline.raceday import bets
 from horse_pipeline.raceday.bets import OTHER, Bet
 from horse_pipeline.raceday.desk import Desk
@@ -55,8 +55,7 @@ def add_bets(desk: Desk, source: Path | Document) -> str:
 def read_bets(desk: Desk, source: Path | Document) -> list[Bet]:
     """A row with no `bet_id` is named by its content, and by how many rows like it come before."""
     required = ("date", "race_no", "pool", "selection", "stake_hkd")
-    sheets = [sheet for sheet in read_sheets(source, COLUMNS)]
-    rows = pl.concat(read_rows(sheet, COLUMNS, required=required) for sheet in sheets)
+    rows = pl.concat(read_rows(sheet, COLUMNS, required=required) for sheet in read_sheets(source, COLUMNS))
     if not 0 < rows.height <= MOST_BETS:
         raise UserError(f"{source.name} has {rows.height:,} bets. A file holds from 1 to {MOST_BETS:,}.")
     meetings = {day: desk.meeting(day) for day in rows["date"].unique()}

@@ -16,6 +16,7 @@ from horse_pipeline.raceday.state import MeetingState, RaceState, Row, as_json, 
 from horse_pipeline.sources.files.cards import CardFile
 from horse_pipeline.sources.files.documents import Document
 from horse_pipeline.sources.files.matching import check_card
+from horse_pipeline.sources.files.notices import Notice
 from horse_pipeline.sources.files.odds import read_odds
 from horse_pipeline.warehouse import names
 from horse_pipeline.warehouse.history import History
@@ -42,7 +43,7 @@ def card(meeting: MeetingState, file: CardFile, stored: History) -> list[Entry]:
             "race": as_json(race),
             "runners": [as_json(runner) for runner in runners.to_dicts()],
             "horses": [as_json(horse) for horse in _horses(given, stored, runners["horse_id"])],
-            "notices": [{"text": x.text, "stops_stakes": x.stops_stakes} for x in notices if x.race_no in (None, n)],
+            "notices": _notices_of(n, notices),
             "stored_key": meeting.stored_keys.get(n),
         }
         last = meeting.races[n].latest("card") if n in meeting.races else None
@@ -58,21 +59,17 @@ def odds_from(
 
     With `skips_unchanged`, a pool whose prices are undated and all as before keeps its age: the file was not refreshed.
     """
-    whole = meeting.card()
-    # A horse that was scratched since the odds were seen must not get them refused.
-    is_vacant = pl.col("status").is_not_null().all().over("race_no", "horse_no") & pl.col("horse_no").is_not_null()
-    declared = whole.runners.with_columns(status=pl.when(~is_vacant | HAS_RUN).then("status"))
-    file = read_odds(source, whole.replace(runners=declared), meeting.day, race_no)
+    file = read_odds(source, meeting.card(), meeting.day, race_no)
     numbers = sorted({*file.prices["race_no"], *file.withdrawn["race_no"]})
     entries = []
     for n in numbers:
         race, prices = meeting.race(n), file.prices.filter(race_no=n)
         entries += [scratch(race, no) for no in file.withdrawn.filter(race_no=n)["horse_no"] if no in race.numbers]
-        if skips_unchanged:
+        notices, last = _notices_of(n, file.notices), race.latest("odds")
+        if skips_unchanged and last and last.details["notices"] == notices:
             known = race.prices.unique(["pool", "combination"], keep="last").select("pool", "combination", old="odds")
             is_same = (pl.col("odds").eq_missing(pl.col("old")) & pl.col("seen_at").is_null()).all().over("pool")
             prices = prices.join(known, on=["pool", "combination"], how="left").filter(~is_same)
-        notices = [{"text": x.text, "stops_stakes": x.stops_stakes} for x in file.notices if x.race_no in (None, n)]
         entries += odds(race, prices, notices)
     return entries, numbers
 
@@ -214,6 +211,10 @@ def known_person(text: str, role: str, stored: History, race: RaceState) -> str:
     near = [spellings[each] for each in get_close_matches(_letters(text), spellings, 3, 0.5)]
     advice = f"Did you mean {' or '.join(near)}?" if near else "For a newcomer, give the race's card again."
     raise UserError(f"No {role} called {text!r} is on record. {advice}")
+
+
+def _notices_of(race_no: int, notices: Sequence[Notice]) -> list[Row]:
+    return [{"text": x.text, "stops_stakes": x.stops_stakes} for x in notices if x.race_no in (None, race_no)]
 
 
 def _letters(name: str) -> str:

@@ -130,10 +130,9 @@ class Desk:
 
     def snapshot(self, day: date, ratings: Sequence[str]) -> Snapshot:
         """Ratings and form as they stood before a day."""
-        is_latest = day > max(self.result_days, default=day)
-        path = self.home.work / ("snapshot-next" if day == self.next_day() else f"snapshot-{'latest' if is_latest else 'past'}")
+        name = "snapshot" if day == self.next_day() else "snapshot-other"
         version = (store.data_version(self.home, *PAST), tuple(ratings))
-        return self._snapshots.get(day, version, lambda: cached_snapshot(path, self.stored, day, ratings))
+        return self._snapshots.get(day, version, lambda: cached_snapshot(self.home, self.stored, day, ratings, name))
 
     def forecast(self, race: RaceState) -> Forecast:
         """Raises `UserError` if the race cannot be priced."""
@@ -165,7 +164,7 @@ class Desk:
         return settings.with_(own.details) if own and not (saved and 0 < own.id < saved[0].id) else settings
 
     def advice(self, settings: Settings) -> betting.Advice:
-        return betting.advise(self.table("strategy_backtest"), settings.stake, settings.pools, settings.staking)
+        return betting.advise(self.table("strategy_evidence"), settings.stake, settings.pools, settings.staking)
 
     def suggestions(
         self, meeting: MeetingState, through: int | None = None, replayed: Collection[int] = ()
@@ -255,4 +254,4 @@ class Desk:
             return betting.bets_for(forecast.priced, advice, settings.staking, tickets, spent_hkd)
 
         version = fingerprint(race.card_key, race.odds_key, live.stamp(self.home), settings, rows, spent_hkd)
-        return self.cached(("stakes", race.day, race.number), [*PAST, "tote_model", "strategy_backtest"], build, version)
+        return self.cached(("stakes", race.day, race.number), [*PAST, "tote_model", "strategy_evidence"], build, version)

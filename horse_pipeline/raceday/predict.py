@@ -72,7 +72,7 @@ def predict(
         desk.save(lambda: entries)
         desk.record_forecasts(state, whole.forecasts)
         record.publish(desk.journal)
-    write_offline(whole)
+    _write_offline(whole)
     meeting = whole.only(shown)
     if not meeting.forecasts:
         desk.forecast(state.races[shown[0]])  # which says why not
@@ -80,7 +80,15 @@ def predict(
     return meeting
 
 
-def write_offline(meeting: Meeting) -> None:
+def reprice(desk: Desk, day: date) -> Meeting:
+    """Price a meeting as it stands, keep its forecasts, and rewrite its offline page."""
+    meeting = Meeting.of(desk, desk.meeting(day))
+    desk.record_forecasts(meeting.state, meeting.forecasts)
+    _write_offline(meeting)
+    return meeting
+
+
+def _write_offline(meeting: Meeting) -> None:
     """The page, with the CSVs beside it."""
     page = meeting.page
     tables = {page.with_suffix(".csv"): runners_csv(meeting), page.with_name(f"{page.stem}-tickets.csv"): tickets_csv(meeting)}

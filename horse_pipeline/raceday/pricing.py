@@ -76,14 +76,16 @@ class Forecast:
         """`models` are `form`, and then `blend` if it is to be used."""
         odds = pl.col("horse_no").replace_strict(race.win_odds, default=None, return_dtype=pl.Float64)
         with_odds = [model.predictor.predict(field.features.with_columns(win_odds=odds)) for model in models[1:]]
-        predictions = pl.concat([field.by_form, *with_odds], how="diagonal_relaxed").drop("horse_no", strict=False)
-        predictions = predictions.join(field.runners["horse_id", "horse_no"], on="horse_id", maintain_order="left")
+        predictions = pl.concat([field.by_form, *with_odds], how="diagonal_relaxed").select(pl.exclude("horse_no", "race_class"))
+        predictions = predictions.join(field.runners["horse_id", "horse_no", "race_class"], on="horse_id", maintain_order="left")
         lacks_blend = race.has_all_odds and not with_odds
         board = race.board["pool", "combination", "odds", "minutes_left"]
         priced = price_race(predictions, None if lacks_blend or board.is_empty() else board, tote, race.declared)
         last_odds = race.latest("odds")
         notices = [*field.notices, *(last_odds.details["notices"] if last_odds else ())]
         notes = [*(notice["text"] for notice in notices), *priced.faults.values()]
+        if race.has_stale_odds and "WIN" not in priced.faults:
+            notes.append("These odds are from before a withdrawal. Give fresh ones.")
         if lacks_blend:
             notes.append("There is no `blend` model yet, so these odds give no edge. `horse-pipeline predict` trains one.")
         is_trusted = not any(notice["stops_stakes"] for notice in notices)

@@ -7,7 +7,8 @@ from math import isfinite, nan
 
 import polars as pl
 
-from horse_pipeline.betting.pools import DEEPEST, POOLS
+from horse_pipeline.betting.ordering import DEEPEST, places_paid
+from horse_pipeline.betting.pools import POOLS
 from horse_pipeline.betting.settlement import UNIT_HKD
 from horse_pipeline.errors import UserError
 from horse_pipeline.raceday.changes import scratch
@@ -90,7 +91,7 @@ def entered_dividends(race: RaceState) -> Dividends:
 
 
 def entered_results(races: Iterable[RaceState]) -> History:
-    """Results that the user entered, as far as settling a bet needs them.
+    """Results that the user entered, as far as settling a bet needs them: who started, and what was paid.
 
     A winning ticket whose dividend is yet to be entered has the dividend NaN, so that it is not taken for a loser.
     """
@@ -99,7 +100,7 @@ def entered_results(races: Iterable[RaceState]) -> History:
         if entry := race.latest("result"):
             key, given = {"date": race.day, "race_no": race.number}, entered_dividends(race)
             rows["races"].append(race.race | {"cancellation": VOID if entry.details["is_void"] else None})
-            rows["runners"] += [runner | {"status": FINISHED} for runner in race.starters] + race.withdrawn
+            rows["runners"] += [runner | {"status": FINISHED, "place": 1} for runner in race.starters] + race.withdrawn
             paid = dict.fromkeys(winning_tickets(race, race.places), nan) | given
             rows["dividends"] += [key | {"pool": p, "combination": c, "dividend_hkd": paid[p, c]} for p, c in paid]
     return History.of(**rows)

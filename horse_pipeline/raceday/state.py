@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import polars as pl
 
+from horse_pipeline.betting.boards import POST_TIME
 from horse_pipeline.errors import UserError
 from horse_pipeline.raceday.journal import Entry, local_time, standing
 from horse_pipeline.versions import fingerprint
@@ -21,23 +22,16 @@ from horse_pipeline.warehouse.tables.runners import RUNNERS
 Row = dict[str, Any]
 
 VENUES = {"ST": "Sha Tin", "HV": "Happy Valley", "CH": "Conghua"}
-FIRST_RACE = {False: time(13), True: time(18, 45)}
-"""By whether it is a night meeting."""
-BETWEEN_RACES = timedelta(minutes=30)
-DAY_RACING_HOLIDAYS = {(1, 1), (5, 1), (7, 1), (10, 1), (12, 26)}
 LATE_START = timedelta(minutes=4)
 """How long after its post time a race is taken to have started."""
-WEDNESDAY, SUNDAY = 2, 6
 NUMBERS = pl.col("combination").str.split(" ").cast(pl.List(pl.Int32), strict=False)
 
 
-def usual_start(race: Row) -> datetime:
-    """For a race with no post time. Happy Valley races at night except on a Sunday, and Sha Tin on a Wednesday."""
-    day, is_night = race["date"], race["is_night"]
-    if is_night is None:
-        is_midweek = day.weekday() == WEDNESDAY and (day.month, day.day) not in DAY_RACING_HOLIDAYS
-        is_night = day.weekday() != SUNDAY if race["venue"] == "HV" else is_midweek
-    return datetime.combine(day, FIRST_RACE[is_night]) + BETWEEN_RACES * (race["race_no"] - 1)
+@lru_cache(maxsize=16_384)
+def usual_start(day: date, race_no: int, venue: str | None, is_night: bool | None) -> datetime:
+    """For a race with no post time."""
+    race = {"date": day, "race_no": race_no, "venue": venue, "is_night": is_night}
+    return pl.DataFrame([race], RACES.schema).select(POST_TIME).item()
 
 
 @dataclass
@@ -99,8 +93,9 @@ class RaceState:
 
     @property
     def starts_at(self) -> datetime:
-        post_time = self.race["post_time"]
-        return datetime.combine(self.day, post_time) if post_time else usual_start(self.race)
+        if post_time := self.race["post_time"]:
+            return datetime.combine(self.day, post_time)
+        return usual_start(self.day, self.number, self.race["venue"], self.race["is_night"])
 
     @property
     def is_stored_as_run(self) -> bool:
@@ -163,7 +158,7 @@ class RaceState:
         """Each ticket's latest price, with `minutes_left`.
 
         A withdrawal changes every price. So other pools' prices from before it are dropped, and the withdrawn horse
-        keeps its win odds, which mark the board as stale, until all the others have newer ones.
+        keeps its win odds, which mark the board as stale, until every other runner has newer ones.
         """
         latest = self.prices.unique(["pool", "combination"], keep="last", maintain_order=True)
         is_void, is_win = NUMBERS.list.set_difference(self.numbers).list.len() > 0, pl.col("pool") == "WIN"
@@ -186,6 +181,10 @@ class RaceState:
         for number, seen_at, odds in changes["combination", "seen_at", "odds"].rows():
             moves.setdefault(int(number), []).append((seen_at, odds))
         return moves
+
+    @property
+    def has_stale_odds(self) -> bool:
+        return self.board.filter(pool="WIN").height > len(self.win_odds)
 
     @property
     def has_all_odds(self) -> bool:

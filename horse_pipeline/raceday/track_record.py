@@ -1,15 +1,14 @@
 """How the stored forecasts and their suggestions fared, beside the ledger of real bets."""
 
-from datetime import date, datetime, time
-
 import polars as pl
 
+from horse_pipeline.betting.boards import POST_TIME
 from horse_pipeline.betting.scores import MARKET, bootstrap, r2, r2_gain, race_scores, with_results
 from horse_pipeline.betting.settlement import PROFIT, settle
 from horse_pipeline.raceday.desk import Desk
 from horse_pipeline.raceday.ledger import Ledger, returns
 from horse_pipeline.raceday.record import latest
-from horse_pipeline.raceday.state import BETWEEN_RACES, Row, usual_start
+from horse_pipeline.raceday.state import Row
 from horse_pipeline.reports.page import render
 from horse_pipeline.reports.sketches import Series, line_chart
 from horse_pipeline.warehouse.history import History
@@ -23,8 +22,8 @@ SUMMARY = pl.Schema(
     | {"bets": pl.Int64, "staked_hkd": pl.Int64, "profit_hkd": pl.Float64}
 )
 RACES_NAMED = 12
-FORMAT_1_GUESSES = (time(12), time(18))
-"""Where format 1 started a meeting that had no post times."""
+GUESSED_FIRST_RACES_MIN = [12 * 60, 13 * 60, 18 * 60, 18 * 60 + 45]
+"""The times of race 1 that stored forecasts assumed for a card with no post times, in minutes after midnight."""
 
 
 def track_record(desk: Desk) -> tuple[str, pl.DataFrame]:
@@ -61,19 +60,11 @@ def sections(desk: Desk) -> dict[str, Row]:
 
 def start_times(forecasts: pl.DataFrame, stored: History) -> pl.DataFrame:
     """Each race's last known start. Where that was only a guess, the history may know better by now."""
-    races = {(race["date"], race["race_no"]): race for race in stored.races.to_dicts()}
-
-    def start(day: date, race_no: int, assumed: datetime) -> datetime:
-        if not (race := races.get((day, race_no))):
-            return assumed
-        guesses = [datetime.combine(day, first) + BETWEEN_RACES * (race_no - 1) for first in FORMAT_1_GUESSES]
-        guesses += [usual_start(race | {"is_night": is_night}) for is_night in (False, True)]
-        if assumed not in guesses:
-            return assumed
-        return datetime.combine(day, race["post_time"]) if race["post_time"] else usual_start(race)
-
-    last = latest(forecasts).select(*RACE_KEY, "starts_at").unique(RACE_KEY)
-    return last.with_columns(starts_at=pl.Series([start(*row) for row in last.rows()], dtype=pl.Datetime("us")))
+    midnight = pl.col("date").cast(pl.Datetime("us"))
+    first_race = (pl.col("starts_at") - midnight).dt.total_minutes() - 30 * (pl.col("race_no") - 1)
+    is_guess = first_race.is_in(GUESSED_FIRST_RACES_MIN) & pl.col("venue").is_not_null()
+    last = latest(forecasts).select(*RACE_KEY, "starts_at").unique(RACE_KEY).join(stored.races, on=RACE_KEY, how="left")
+    return last.select(*RACE_KEY, starts_at=pl.when(is_guess).then(POST_TIME).otherwise("starts_at"))
 
 
 def last_forecasts(forecasts: pl.DataFrame, history: History) -> pl.DataFrame:

@@ -10,7 +10,6 @@ from starlette.responses import Response
 from horse_pipeline.app.pages import Site, SiteArgument, page
 from horse_pipeline.betting.pools import pool_named
 from horse_pipeline.errors import UserError
-from horse_pipeline.notation.races import GOINGS
 from horse_pipeline.raceday import bets, results
 from horse_pipeline.raceday.meeting import chinese_names, warnings
 from horse_pipeline.raceday.pricing import Forecast
@@ -19,6 +18,10 @@ from horse_pipeline.reports.spreadsheet import safe_csv
 from horse_pipeline.seasons import SEASON, season_label
 
 router = APIRouter(prefix="/meetings")
+GOINGS = {
+    "TURF": ("FIRM", "GOOD TO FIRM", "GOOD", "GOOD TO YIELDING", "YIELDING", "YIELDING TO SOFT", "SOFT", "HEAVY"),
+    "AWT": ("FAST", "GOOD", "SLOW", "WET FAST", "WET SLOW"),
+}
 Tab = Literal["runners", "odds", "tickets", "bets", "result", "changes"]
 BEST_OF_EACH_POOL, BEST_OF_ONE_POOL, TICKETS_CONSIDERED, LINE_SHOWN = 3, 20, 20, 60
 
@@ -101,7 +104,7 @@ def race_page(
         advice=desk.advice(settings),
         people=chinese_names(desk),
         riders=sorted({*site.guide.riders(), *(runner["jockey"] for runner in race.runners if runner["jockey"])}),
-        goings=GOINGS,
+        goings=GOINGS["AWT" if race.race["surface"] == "AWT" else "TURF"],
         winners=results.winning_tickets(race, race.places),
         entered=results.entered_dividends(race),
         dividends=desk.results([day]).dividends.filter(race_no=race_no).to_dicts() if race.is_stored_as_run else [],
