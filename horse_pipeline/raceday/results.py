@@ -47,10 +47,10 @@ def winning_tickets(race: RaceState, places: Mapping[int, int]) -> list[tuple[st
     ranked = sorted((number for number in places if places[number] <= DEEPEST), key=places.__getitem__)
     ties = [list(tied) for _, tied in groupby(ranked, places.__getitem__)]
     orders = [[number for tied in order for number in tied] for order in product(*map(permutations, ties))]
-    winners = []
+    winners, paid = [], places_paid(race.declared)
     for pool in POOLS.values():
-        depth = pool.depth(race.declared)
-        if race.declared >= pool.fewest_starters and len(ranked) >= depth:
+        depth = pool.depth(paid)
+        if pool.is_offered(len(race.starters), paid) and len(ranked) >= depth:
             tickets = (each for order in orders for each in combinations(order[:depth], pool.picks))
             texts = (" ".join(map(str, each if pool.is_ordered else sorted(each))) for each in tickets)
             winners += [(pool.name, text) for text in dict.fromkeys(texts)]
