@@ -31,6 +31,8 @@ SUMMARY = {
     "position_gain": True,
     "odds_error": False,
     "odds_coverage": False,
+    "early_r2": True,
+    "early_win_return": True,
 }
 
 Row = dict[str, Any]
@@ -53,6 +55,8 @@ def backtest_report(
     classes = races.select(*RACE_KEY, group=pl.col("race_class").fill_null("Unknown"))
 
     overall = _model_rows(scores, bets)
+    earlier = [_model_row(model, own, scores, bets) for model, own in _by_model(race_scores(early)).items()]
+    on_final_odds = [MARKET, *(row["model"].removesuffix(EARLY) for row in earlier)]
     with_places, with_odds = _having(models, "position_probabilities"), _having(models, "forecast_odds", "win_odds")
     places = [{"model": model} | forecasts.against_harville(rows) for model, rows in with_places.items()]
     odds = [{"model": model} | forecasts.odds_forecast_scores(rows) for model, rows in with_odds.items()]
@@ -64,7 +68,9 @@ def backtest_report(
         first=races["date"].min(),
         last=races["date"].max(),
         overall=overall,
-        early=[_model_row(model, own, scores, bets) for model, own in _by_model(race_scores(early)).items()],
+        early=earlier,
+        attainable=[row for row in overall if row["model"] not in on_final_odds] + earlier,
+        on_final_odds=on_final_odds,
         calibration=_calibration(models, with_places),
         betting=top_pick_section(bets, races.height),
         splits={"season": _split(seasons, scores, bets), "class": _split(classes, scores, bets)},
@@ -73,7 +79,11 @@ def backtest_report(
         odds_charts={model: _odds_chart(rows) for model, rows in with_odds.items()},
         importance=[] if importance is None else importance_section(importance),
     )
-    return page, _summary(overall, places + odds)
+    before_the_off = [
+        {"model": row["model"].removesuffix(EARLY), "early_r2": row["r2"], "early_win_return": row["win_return"]}
+        for row in earlier
+    ]
+    return page, _summary(overall, places + odds + before_the_off)
 
 
 def _require_whole_races(runners: pl.DataFrame, history: History) -> None:

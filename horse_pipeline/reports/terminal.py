@@ -5,12 +5,20 @@ from typing import Any
 
 import polars as pl
 
+from horse_pipeline.betting.scores import MARKET
+
 
 def show_backtest(summary: pl.DataFrame, simulated: bool) -> None:
     print("\nSIMULATED races: these figures say nothing of real racing." if simulated else "\nOut-of-sample results.")
     print("In brackets: 95% intervals.")
     for row in summary.iter_rows(named=True):
-        print(f"\n{row['model']}, on {row['races']:,} races")
+        is_too_late = row["model"] == MARKET or row["early_r2"] is not None
+        if row["early_r2"] is not None:
+            print(f"\n{row['model']}, on odds from before the off")
+            print(f"  R²               {_estimate(row, 'early_r2', '.4f')}")
+            if row["early_win_return"] is not None:
+                print(f"  its WIN return   {_estimate(row, 'early_win_return', '+.1%')} on {row['win_bets']:,} bets")
+        print(f"\n{row['model']}, on {row['races']:,} races" + ", at the final odds that no bettor has" * is_too_late)
         print(f"  R²               {_estimate(row, 'r2', '.4f')}")
         if row["r2_gain"] is not None:
             print(f"  over the market  {_estimate(row, 'r2_gain', '+.4f')}")

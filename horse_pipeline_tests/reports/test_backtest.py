@@ -9,6 +9,7 @@ import pytest
 from horse_pipeline.betting.ordering import with_positions
 from horse_pipeline.errors import UserError
 from horse_pipeline.reports.backtest import backtest_report
+from horse_pipeline.reports.page import APP_URL
 from horse_pipeline.sources.simulator import as_card
 from horse_pipeline_tests.reports.pages import HOSTILE, noisy_market, parsed, words
 
@@ -69,9 +70,16 @@ def test_only_a_model_that_reads_the_odds_is_also_shown_on_earlier_ones(report):
     assert rows[3][1:] == rows[0][1:]
 
 
+def test_the_page_leads_with_what_could_be_known_before_the_off(report):
+    assert [words(tile.span) for tile in parsed(report[0]).select(".tile")] == [HOSTILE, "blend, on earlier odds"]
+    own, blend = report[1].head(2).to_dicts()
+    assert (blend["early_win_return"], own["early_win_return"]) == (own["win_return"], None)
+
+
 def test_the_page_has_every_section_and_says_it_is_simulated(report):
     page = parsed(report[0])
     assert [heading.get_text() for heading in page.find_all("h2")] == [
+        "What a bettor could have had",
         "Against the market",
         "Calibration",
         "Betting on the top pick",
@@ -88,7 +96,7 @@ def test_the_page_is_self_contained_and_names_stay_text(report):
     page = parsed(report[0])
     assert not page.select("script, img, iframe, image")
     links = [value for tag in page.find_all() for name, value in tag.attrs.items() if name.endswith(("href", "src"))]
-    assert all(link.startswith(("#", "data:")) for link in links)
+    assert {link for link in links if not link.startswith(("#", "data:"))} == {APP_URL, "strategies.html"}
 
 
 def test_each_model_meets_the_market_on_its_own_races(simulated, form):
