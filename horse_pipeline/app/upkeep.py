@@ -93,7 +93,9 @@ class Upkeep:
         """In a process of its own, and once for each state of the history."""
         history = store.data_version(self.desk.home, *PAST)
         if self.desk.result_days and self.status != TRAINING and history != self._trained_on:
-            self._training = multiprocessing.get_context("spawn").Process(target=_train, args=(self.desk.home,), daemon=True)
+            self._training = multiprocessing.get_context("spawn").Process(
+                target=_train, args=(self.desk.home,), daemon=True
+            )
             self._training.start()
             self._trained_on = history
 

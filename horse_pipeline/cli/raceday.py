@@ -25,7 +25,9 @@ def predict(
     tickets_csv: Annotated[Path | None, Option(metavar="FILE", help="Write the tickets' prices here too.")] = None,
     double: Annotated[list[str] | None, Option(metavar="LEGS", help="Price a Double, such as 3:7,4:1.")] = None,
     treble: Annotated[list[str] | None, Option(metavar="LEGS", help="Price a Treble, such as 3:7,4:1,5:2.")] = None,
-    stake: Annotated[Literal["flat", "kelly", "plan"] | None, Option(help="Size bets even with no proven edge.")] = None,
+    stake: Annotated[
+        Literal["flat", "kelly", "plan"] | None, Option(help="Size bets even with no proven edge.")
+    ] = None,
     pool: Annotated[list[str] | None, Option(metavar="NAME", help="For --stake. Repeatable. Default: WIN.")] = None,
     bankroll: Annotated[float | None, Option(metavar="HKD", help="Money set aside. Default: 10,000.")] = None,
     flat_stake: Annotated[int | None, Option(metavar="HKD", help="A multiple of 10. Default: 10.")] = None,

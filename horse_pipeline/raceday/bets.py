@@ -74,7 +74,9 @@ def read_line(race: RaceState | None, pool: str, text: str) -> Row:
     declared = sorted({runner["horse_no"] for runner in race.runners} - {None}) if race else []
     # A stored result often leaves out the number of a withdrawn horse.
     is_whole = race is not None and (has_field or all(runner["horse_no"] for runner in race.runners))
-    tickets = combinations(name, text, field=(race.numbers if has_field else declared) if race and is_whole else ANY_FIELD)
+    tickets = combinations(
+        name, text, field=(race.numbers if has_field else declared) if race and is_whole else ANY_FIELD
+    )
     return {"pool": name, "combination": tickets[0] if len(tickets) == 1 else text, "tickets": tickets}
 
 

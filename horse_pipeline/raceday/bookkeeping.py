@@ -56,4 +56,6 @@ def _confirmed(desk: Desk, day: date, race_no: int) -> list[Entry]:
         raise UserError(f"The last forecast of race {race_no} on {day} suggested no stake to confirm.")
     since = [bet for bet in placed if bet.is_suggested and (shown["made_at"] < bet.placed_at).all()]
     done = {(bet.pool, bet.combination) for bet in since}
-    return [bets.confirmed(race, row, placed) for row in shown.to_dicts() if (row["pool"], row["combination"]) not in done]
+    return [
+        bets.confirmed(race, row, placed) for row in shown.to_dicts() if (row["pool"], row["combination"]) not in done
+    ]

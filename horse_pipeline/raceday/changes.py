@@ -74,7 +74,9 @@ def odds_from(
     return entries, numbers
 
 
-def typed_odds(race: RaceState, board: Mapping[str, Mapping[str, float]], seen_at: datetime | None = None) -> list[Entry]:
+def typed_odds(
+    race: RaceState, board: Mapping[str, Mapping[str, float]], seen_at: datetime | None = None
+) -> list[Entry]:
     """`board` has prices by pool, and then by ticket."""
     rows, declared = [], {str(runner["horse_no"]) for runner in race.runners}
     for name, prices in board.items():
@@ -107,7 +109,9 @@ def odds(race: RaceState, prices: pl.DataFrame, notices: Sequence[Row] = ()) -> 
             f"The odds of race {race.number} are said to be seen at {last:%Y-%m-%d %H:%M}, but it is only "
             f"{moment:%Y-%m-%d %H:%M} in Hong Kong. Give `seen_at` in Hong Kong time, or leave it out."
         )
-    pools = ", ".join(f"{count} {pool.title()}" for pool, count in rows.group_by("pool", maintain_order=True).len().rows())
+    pools = ", ".join(
+        f"{count} {pool.title()}" for pool, count in rows.group_by("pool", maintain_order=True).len().rows()
+    )
     listed = [[at.isoformat(), *rest] for at, *rest in rows["seen_at", "pool", "combination", "odds"].rows()]
     return [_entry("odds", race, f"Odds of {last:%H:%M}: {pools}", prices=listed, notices=list(notices))]
 
@@ -137,7 +141,9 @@ def rider(race: RaceState, horse_no: int, name: str, stored: History, claim_lb: 
     )
 
 
-def reserve(race: RaceState, horse_no: int, horse: str, given: Mapping[str, int | str | None], stored: History) -> Entry:
+def reserve(
+    race: RaceState, horse_no: int, horse: str, given: Mapping[str, int | str | None], stored: History
+) -> Entry:
     """A reserve takes a scratched horse's number. `given` has its `jockey` and `carried_weight_lb`, and may have its
     `draw`, `trainer` and `official_rating`; by default it takes the stall, and the rest is as at its last run."""
     replaced = next((runner for runner in race.withdrawn if runner["horse_no"] == horse_no), None)
@@ -159,7 +165,9 @@ def reserve(race: RaceState, horse_no: int, horse: str, given: Mapping[str, int 
             raise UserError(f"Another runner has that {words}: {runner[name]}.")
     runner |= {"date": race.day, "race_no": race.number, "horse_id": profile["horse_id"], "horse_no": horse_no}
     summary = f"Reserve {profile['name'] or profile['name_zh'] or horse} runs as no. {horse_no}"
-    return _entry("reserve", race, summary, horse_id=profile["horse_id"], runner=as_json(runner), horse=as_json(profile))
+    return _entry(
+        "reserve", race, summary, horse_id=profile["horse_id"], runner=as_json(runner), horse=as_json(profile)
+    )
 
 
 def going(meeting: MeetingState, race_no: int, text: str) -> list[Entry]:
@@ -197,7 +205,9 @@ def undo(meeting: MeetingState, entry_id: int) -> Entry:
         numbers = [runner["horse_no"] for runner in race.withdrawn if runner["horse_id"] == entry.details["horse_id"]]
         if set(numbers) & set(race.numbers):
             raise UserError(f"A reserve now runs as no. {numbers[0]}. Take that back first.")
-    return Entry("undo", entry.day, entry.race_no, f"Taken back: {entry.summary}", {"entry": entry_id}, f"undo {entry.key}")
+    return Entry(
+        "undo", entry.day, entry.race_no, f"Taken back: {entry.summary}", {"entry": entry_id}, f"undo {entry.key}"
+    )
 
 
 def known_person(text: str, role: str, stored: History, race: RaceState) -> str:

@@ -66,7 +66,7 @@ class Desk:
         return self._memo.get(name, (store.data_version(self.home, *tables), *also), build)
 
     def table(self, name: str) -> pl.DataFrame | None:
-        return self.cached(name, [name], lambda: store.read_table(self.home, name))
+        return self.cached(("table", name), [name], lambda: store.read_table(self.home, name))
 
     def rows(self, table: Table) -> pl.DataFrame:
         found = self.table(table.name)
@@ -130,9 +130,8 @@ class Desk:
 
     def snapshot(self, day: date, ratings: Sequence[str]) -> Snapshot:
         """Ratings and form as they stood before a day."""
-        name = "snapshot" if day == self.next_day() else "snapshot-other"
         version = (store.data_version(self.home, *PAST), tuple(ratings))
-        return self._snapshots.get(day, version, lambda: cached_snapshot(self.home, self.stored, day, ratings, name))
+        return self._snapshots.get(day, version, lambda: cached_snapshot(self.home, self.stored, day, ratings))
 
     def forecast(self, race: RaceState) -> Forecast:
         """Raises `UserError` if the race cannot be priced."""
@@ -186,7 +185,9 @@ class Desk:
 
     def record_forecasts(self, meeting: MeetingState, numbers: Iterable[int]) -> None:
         """Keep the forecasts of these races, with their suggestions, unless the result is known."""
-        races = [meeting.races[n] for n in numbers if meeting.races[n].can_be_priced and not meeting.races[n].is_decided]
+        races = [
+            meeting.races[n] for n in numbers if meeting.races[n].can_be_priced and not meeting.races[n].is_decided
+        ]
         stakes = self.suggestions(meeting, max(race.number for race in races)) if races else {}
         for race in races:
             odds = pl.when(pl.lit(race.has_all_odds)).then("current_odds")
@@ -212,7 +213,9 @@ class Desk:
         tables = {name: self.rows(TABLES[name]) for name in ("races", "runners", "dividends")}
         stored = History.of(**{name: rows.filter(pl.col("date").is_in(list(days))) for name, rows in tables.items()})
         awaited = stored.races.join(stored.dividends, on=RACE_KEY, how="anti").select(RACE_KEY).rows()
-        races = (race for each in entered for race in each if not race.is_stored_as_run or (race.day, race.number) in awaited)
+        races = (
+            race for each in entered for race in each if not race.is_stored_as_run or (race.day, race.number) in awaited
+        )
         return with_entered(stored, entered_results(races))
 
     def ledger(self, day: date | None = None) -> Ledger:
@@ -246,7 +249,9 @@ class Desk:
         if not (forecast.gives_edges and advice.plans):
             return betting.BETS.to_frame()
         rows = [(bet.pool, ticket, bet.stake_hkd / len(bet.tickets)) for bet in placed for ticket in bet.tickets]
-        tickets = pl.DataFrame(rows, {"pool": pl.String, "combination": pl.String, "stake_hkd": pl.Float64}, orient="row")
+        tickets = pl.DataFrame(
+            rows, {"pool": pl.String, "combination": pl.String, "stake_hkd": pl.Float64}, orient="row"
+        )
         # What is spent elsewhere matters only once it leaves less than the race's own cap.
         spent_hkd = max(spent_hkd, settings.staking.day_limit_hkd - settings.staking.race_limit_hkd)
 
@@ -254,4 +259,6 @@ class Desk:
             return betting.bets_for(forecast.priced, advice, settings.staking, tickets, spent_hkd)
 
         version = fingerprint(race.card_key, race.odds_key, live.stamp(self.home), settings, rows, spent_hkd)
-        return self.cached(("stakes", race.day, race.number), [*PAST, "tote_model", "strategy_evidence"], build, version)
+        return self.cached(
+            ("stakes", race.day, race.number), [*PAST, "tote_model", "strategy_evidence"], build, version
+        )

@@ -40,7 +40,11 @@ class FormGuide:
             paid = stored.dividends.filter(pool="WIN").select(
                 *RACE_KEY, horse_no=pl.col("combination").cast(pl.Int32, strict=False), paid="dividend_hkd"
             )
-            runs = stored.fields().filter(HAS_RUN).join(paid, on=[*RACE_KEY, "horse_no"], how="left", maintain_order="left")
+            runs = (
+                stored.fields()
+                .filter(HAS_RUN)
+                .join(paid, on=[*RACE_KEY, "horse_no"], how="left", maintain_order="left")
+            )
             has_dividend = pl.col("paid").is_not_null().any().over(RACE_KEY)
             return runs.with_columns(
                 SEASON,
@@ -85,14 +89,18 @@ class FormGuide:
             texts = stored.tables[f"{name}s"].filter(own).select(*RUNNER_KEY, pl.coalesce(name, f"{name}_zh"))
             runs = runs.join(texts, on=RUNNER_KEY, how="left", maintain_order="left")
         trials = stored.trials.filter(own).with_columns(pl.coalesce("comment", "comment_zh"))
-        return stored.horses.filter(own).row(0, named=True) | self.horse_names.filter(own).row(0, named=True) | {
-            "runs": runs.reverse().to_dicts(),
-            "record": [(runs["place"] == n).sum() for n in (1, 2, 3)],
-            "rating": rating,
-            "trials": trials.reverse().to_dicts(),
-            "charts": self._rating_charts(runs, rating) if runs.height > 1 else {},
-            "entries": self.declared().filter(own).to_dicts(),
-        }
+        return (
+            stored.horses.filter(own).row(0, named=True)
+            | self.horse_names.filter(own).row(0, named=True)
+            | {
+                "runs": runs.reverse().to_dicts(),
+                "record": [(runs["place"] == n).sum() for n in (1, 2, 3)],
+                "rating": rating,
+                "trials": trials.reverse().to_dicts(),
+                "charts": self._rating_charts(runs, rating) if runs.height > 1 else {},
+                "entries": self.declared().filter(own).to_dicts(),
+            }
+        )
 
     def person(self, role: str, name: str) -> Row | None:
         runs = self.runs.filter(pl.col(role) == name)
@@ -107,7 +115,10 @@ class FormGuide:
             "career": _against_the_odds(runs, role)[0],
             "seasons": [row | {"season": season_label(row["season"])} for row in reversed(seasons)],
             "courses": _against_the_odds(courses, "course"),
-            "latest": runs.tail(LISTED).join(self.horse_names, on="horse_id", maintain_order="left").reverse().to_dicts(),
+            "latest": runs.tail(LISTED)
+            .join(self.horse_names, on="horse_id", maintain_order="left")
+            .reverse()
+            .to_dicts(),
         }
 
     def leaders(self, role: str) -> list[Row]:
@@ -175,7 +186,9 @@ class FormGuide:
         others = []
         for name, system in SYSTEMS.items():
             if name != "ability" and (table := self._on_the_official_scale(name)) is not None:
-                rated = runs.select(RUNNER_KEY).join(table.filter(horse_id=runs["horse_id"][0]), on=RUNNER_KEY, how="left", maintain_order="left")
+                rated = runs.select(RUNNER_KEY).join(
+                    table.filter(horse_id=runs["horse_id"][0]), on=RUNNER_KEY, how="left", maintain_order="left"
+                )
                 others += [Series(system.title, rated["points"].to_list())] if rated["points"].count() else []
         return charts | ({"Other ratings": line_chart(labels, [*others, official])} if others else {})
 
@@ -186,7 +199,9 @@ class FormGuide:
             table = self.desk.table(f"{system}_ratings")
             if table is None:
                 return None
-            both = self.runs.select(*RUNNER_KEY, "season", "official_rating").join(table.select(*RUNNER_KEY, "rating"), on=RUNNER_KEY)
+            both = self.runs.select(*RUNNER_KEY, "season", "official_rating").join(
+                table.select(*RUNNER_KEY, "rating"), on=RUNNER_KEY
+            )
             own, official = pl.col("rating"), pl.col("official_rating")
             points = ((own - own.mean()) / own.std() * official.std() + official.mean()).over("season")
             return both.select(*RUNNER_KEY, points=points.fill_nan(None))
@@ -212,7 +227,9 @@ def _against_the_odds(runs: pl.DataFrame, by: str) -> list[Row]:
         | {
             "strike_rate": row["wins"] / row["runs"],
             "ratio": _estimate(row["actual"], sqrt(row["variance"]), row["expected"], row["runs"], 0),
-            "return": _estimate((row["mean"] or 0) * row["bets"], (row["spread"] or 0) * sqrt(row["bets"]), row["bets"], row["bets"], -1),
+            "return": _estimate(
+                (row["mean"] or 0) * row["bets"], (row["spread"] or 0) * sqrt(row["bets"]), row["bets"], row["bets"], -1
+            ),
         }
         for row in groups.sort(by).to_dicts()
     ]

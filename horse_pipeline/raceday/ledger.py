@@ -11,8 +11,8 @@ from horse_pipeline.betting.scores import bootstrap
 from horse_pipeline.betting.settlement import POOL_KEY, settle
 from horse_pipeline.betting.staking import REBATE_FROM_HKD
 from horse_pipeline.raceday.bets import OTHER, Bet
-from horse_pipeline.reports.spreadsheet import safe_csv
 from horse_pipeline.raceday.state import Row
+from horse_pipeline.reports.spreadsheet import safe_csv
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY
 from horse_pipeline.warehouse.tables.bets import BETS

@@ -50,7 +50,9 @@ class Meeting:
     @classmethod
     def of(cls, desk: Desk, state: MeetingState, replayed: Collection[int] = ()) -> Self:
         """The races still to be run, or else, as a replay, those in `replayed`."""
-        wanted = {n: race for n, race in state.races.items() if (n in replayed if replayed else not race.is_stored_as_run)}
+        wanted = {
+            n: race for n, race in state.races.items() if (n in replayed if replayed else not race.is_stored_as_run)
+        }
         forecasts = {n: desk.forecast(race) for n, race in wanted.items() if race.can_be_priced}
         if not forecasts:
             raise UserError(f"No race of {state.day} has two or more runners, all numbered. There is nothing to price.")

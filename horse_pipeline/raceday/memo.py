@@ -17,7 +17,7 @@ class _Slot:
 
 
 class Memo:
-    """Each name keeps its latest version. A thread that wants what another is building waits for it, and for no more."""
+    """Each name keeps its latest version. A thread waits only for the one that builds what it wants."""
 
     def __init__(self, size: int = 512) -> None:
         self._size, self._lock = size, Lock()

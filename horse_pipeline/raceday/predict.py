@@ -91,7 +91,10 @@ def reprice(desk: Desk, day: date) -> Meeting:
 def _write_offline(meeting: Meeting) -> None:
     """The page, with the CSVs beside it."""
     page = meeting.page
-    tables = {page.with_suffix(".csv"): runners_csv(meeting), page.with_name(f"{page.stem}-tickets.csv"): tickets_csv(meeting)}
+    tables = {
+        page.with_suffix(".csv"): runners_csv(meeting),
+        page.with_name(f"{page.stem}-tickets.csv"): tickets_csv(meeting),
+    }
     write_files({page: meeting_page(meeting)} | tables)
 
 

@@ -39,7 +39,9 @@ class Field:
     @classmethod
     def of(cls, race: RaceState, features: pl.DataFrame, form: LiveModel, stored: History) -> Self:
         card = race.card
-        past = stored.runners.filter(pl.col("horse_id").is_in(list(race.horses))).filter(HAS_RUN, pl.col("date") < race.day)
+        past = stored.runners.filter(pl.col("horse_id").is_in(list(race.horses))).filter(
+            HAS_RUN, pl.col("date") < race.day
+        )
         finishes = pl.coalesce(pl.col("place").cast(pl.String), "status").reverse().head(RECENT_RUNS).str.join("/")
         by_form = form.predictor.predict(features)
         name = pl.coalesce("name", "name_zh", "horse_id")
@@ -76,8 +78,12 @@ class Forecast:
         """`models` are `form`, and then `blend` if it is to be used."""
         odds = pl.col("horse_no").replace_strict(race.win_odds, default=None, return_dtype=pl.Float64)
         with_odds = [model.predictor.predict(field.features.with_columns(win_odds=odds)) for model in models[1:]]
-        predictions = pl.concat([field.by_form, *with_odds], how="diagonal_relaxed").select(pl.exclude("horse_no", "race_class"))
-        predictions = predictions.join(field.runners["horse_id", "horse_no", "race_class"], on="horse_id", maintain_order="left")
+        predictions = pl.concat([field.by_form, *with_odds], how="diagonal_relaxed").select(
+            pl.exclude("horse_no", "race_class")
+        )
+        predictions = predictions.join(
+            field.runners["horse_id", "horse_no", "race_class"], on="horse_id", maintain_order="left"
+        )
         lacks_blend = race.has_all_odds and not with_odds
         board = race.board["pool", "combination", "odds", "minutes_left"]
         priced = price_race(predictions, None if lacks_blend or board.is_empty() else board, tote, race.declared)
@@ -87,7 +93,9 @@ class Forecast:
         if race.has_stale_odds and "WIN" not in priced.faults:
             notes.append("These odds are from before a withdrawal. Give fresh ones.")
         if lacks_blend:
-            notes.append("There is no `blend` model yet, so these odds give no edge. `horse-pipeline predict` trains one.")
+            notes.append(
+                "There is no `blend` model yet, so these odds give no edge. `horse-pipeline predict` trains one."
+            )
         is_trusted = not any(notice["stops_stakes"] for notice in notices)
         if not is_trusted:
             notes.append("No edge or stake is given until that is put right.")

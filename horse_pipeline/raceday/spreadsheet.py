@@ -8,7 +8,6 @@ from horse_pipeline.warehouse.schema import RACE_KEY
 from horse_pipeline.warehouse.tables.predictions import PREDICTIONS
 
 
-
 def runners_csv(meeting: Meeting) -> str:
     """One row for each runner and model."""
     on_win = meeting.suggestions.filter(pool="WIN").select(
@@ -29,7 +28,9 @@ def runners_csv(meeting: Meeting) -> str:
         r"^expected_odds.*$",
         pl.col("race_no").replace_strict(seen, return_dtype=pl.Datetime("us")).alias("seen_at"),
         "name_zh",
-        pl.col("jockey", "trainer").replace_strict(meeting.people, default=None, return_dtype=pl.String).name.suffix("_zh"),
+        pl.col("jockey", "trainer")
+        .replace_strict(meeting.people, default=None, return_dtype=pl.String)
+        .name.suffix("_zh"),
         pl.col("model").replace_strict(records).alias("model_record"),
         _warnings(meeting),
     )

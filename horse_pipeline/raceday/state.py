@@ -176,7 +176,9 @@ class RaceState:
     @cached_property
     def odds_moves(self) -> dict[int, list[tuple[datetime, float]]]:
         """For each horse number, its first win odds and every change since."""
-        changes = self.prices.filter(pool="WIN").filter(pl.col("odds").ne_missing(pl.col("odds").shift().over("combination")))
+        changes = self.prices.filter(pool="WIN").filter(
+            pl.col("odds").ne_missing(pl.col("odds").shift().over("combination"))
+        )
         moves: dict[int, list[tuple[datetime, float]]] = {}
         for number, seen_at, odds in changes["combination", "seen_at", "odds"].rows():
             moves.setdefault(int(number), []).append((seen_at, odds))

@@ -50,7 +50,9 @@ def sections(desk: Desk) -> dict[str, Row]:
         is_in_time = pl.col("made_at") < pl.col("starts_at")
         in_time, late = forecasts.filter(is_in_time), forecasts.filter(~is_in_time)
         record = _section(in_time, suggestions, stored, results)
-        record["left_out"] += _named(late.join(in_time, on=RACE_KEY, how="semi"), "with later forecasts, made after the start")
+        record["left_out"] += _named(
+            late.join(in_time, on=RACE_KEY, how="semi"), "with later forecasts, made after the start"
+        )
         rehearsed = _section(late.join(in_time, on=RACE_KEY, how="anti"), suggestions, stored, results)
         return {RECORD: record} | ({REHEARSALS: rehearsed} if rehearsed["races"] else {})
 

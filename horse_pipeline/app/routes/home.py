@@ -62,7 +62,9 @@ def home(request: Request, site: SiteArgument) -> Response:
 def next_race(site: SiteArgument) -> Response:
     day = site.desk.next_day()
     race = day and site.meeting(day).next_race
-    return RedirectResponse(f"/meetings/{day}/{race.number}" if race else f"/meetings/{day}" if day else "/meetings", 303)
+    return RedirectResponse(
+        f"/meetings/{day}/{race.number}" if race else f"/meetings/{day}" if day else "/meetings", 303
+    )
 
 
 @router.post("/cards")

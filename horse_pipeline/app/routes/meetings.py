@@ -116,7 +116,11 @@ def race_page(
 def tickets_file(site: SiteArgument, day: date, race_no: int, pool: str, line: str = "") -> Response:
     """A line's tickets, or every ticket of the pool."""
     forecast, name = site.desk.forecast(site.meeting(day, race_no).races[race_no]), pool_named(pool).name
-    rows = forecast.pool_or_line(pool, line).rename({"price": "expected_odds"}).with_columns(fair_odds=1 / pl.col("probability"))
+    rows = (
+        forecast.pool_or_line(pool, line)
+        .rename({"price": "expected_odds"})
+        .with_columns(fair_odds=1 / pl.col("probability"))
+    )
     return download(safe_csv(rows), f"{day}-race-{race_no}-{name.lower().replace(' ', '-')}.csv")
 
 

@@ -35,7 +35,11 @@ def _horse(form: Submission) -> int:
 def type_odds(form: Form, day: date, race_no: int) -> Response:
     def change(_: MeetingState, race: RaceState) -> list[Entry]:
         board = {
-            pool: {str(n): odds for n in race.numbers if (odds := form.number(f"{pool}-{n}", f"The odds of no. {n}")) is not None}
+            pool: {
+                str(n): odds
+                for n in race.numbers
+                if (odds := form.number(f"{pool}-{n}", f"The odds of no. {n}")) is not None
+            }
             for pool in ("WIN", "PLACE")
         }
         return changes.typed_odds(race, board)
@@ -83,7 +87,9 @@ def undo(form: Form, day: date, race_no: int) -> Response:
     """Taking back a card can remove its race, and even its meeting."""
     desk, number = form.site.desk, int(form.required("entry", "The change"))
     is_card = any(entry.id == number and entry.kind == "card" for entry in desk.journal.of_day(day))
-    return form.save(lambda: [changes.undo(desk.meeting(day), number)], "/meetings" if is_card else f"/meetings/{day}/{race_no}")
+    return form.save(
+        lambda: [changes.undo(desk.meeting(day), number)], "/meetings" if is_card else f"/meetings/{day}/{race_no}"
+    )
 
 
 @router.post("/{race_no}/result")
@@ -111,7 +117,9 @@ def import_result(form: Form, day: date, race_no: int) -> Response:
     if not read.runners["finish_time_s"].count():
         return _save(form, day, race_no, lambda _, race: results.from_tables(race, read), "result")
     store.add_import(desk.home, read, f"the result of race {race_no} on {day}", store.kind_of(desk.home) or "real")
-    return form.answer("The result is in the history. `horse-pipeline import --undo` takes it back.", f"/meetings/{day}/{race_no}")
+    return form.answer(
+        "The result is in the history. `horse-pipeline import --undo` takes it back.", f"/meetings/{day}/{race_no}"
+    )
 
 
 @router.post("/{race_no}/bets")
