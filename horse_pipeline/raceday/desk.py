@@ -130,8 +130,9 @@ class Desk:
 
     def snapshot(self, day: date, ratings: Sequence[str]) -> Snapshot:
         """Ratings and form as they stood before a day."""
+        name = "snapshot" if day == self.next_day() else "snapshot-other"
         version = (store.data_version(self.home, *PAST), tuple(ratings))
-        return self._snapshots.get(day, version, lambda: cached_snapshot(self.home, self.stored, day, ratings))
+        return self._snapshots.get(day, version, lambda: cached_snapshot(self.home, self.stored, day, ratings, name))
 
     def forecast(self, race: RaceState) -> Forecast:
         """Raises `UserError` if the race cannot be priced."""
