@@ -30,7 +30,8 @@ def own(past: Past) -> Features:
         else:
             features[name] = latest(view, kind)
         if kind == "number":
-            features[f"{name}_against_field"] = centred(features[name])
+            values = past.card.with_columns(value=features[name])
+            features[f"{name}_against_field"] = pl.lit(values.select(centred(pl.col("value"))).to_series())
         if not is_for_run:
             features[f"{name}_days"] = (pl.col("date") - latest(view, "date")).dt.total_days().log1p()
     return features
