@@ -11,3 +11,5 @@ os.environ.update(
     MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR="false",
     MLFLOW_MODEL_CATALOG_URI="",
 )
+# Our matrices are too small to gain from threads, which only spin on a busy machine.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

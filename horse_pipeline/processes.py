@@ -16,15 +16,17 @@ OWNER_VARIABLE = "HORSE_PIPELINE_OWNER"
 PATIENCE_S = 20
 
 
-def start(owner: str, module: Sequence[str], log: Path, environment: Mapping[str, str]) -> subprocess.Popen:
-    """Run `python -m` in the background, with its output in `log`."""
+def start(
+    owner: str, module: Sequence[str], log: Path, environment: Mapping[str, str], has_terminal: bool = False
+) -> subprocess.Popen:
+    """Run `python -m` in the background, with its errors in `log`, and its output too unless it `has_terminal`."""
     with log.open("wb") as output:
         return subprocess.Popen(
             [sys.executable, "-m", *module],
             cwd=log.parent,
             env={**os.environ, **environment, OWNER_VARIABLE: owner},
             stdin=subprocess.DEVNULL,
-            stdout=output,
+            stdout=None if has_terminal else output,
             stderr=output,
             start_new_session=True,
         )

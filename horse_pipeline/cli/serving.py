@@ -12,12 +12,20 @@ commands = typer.Typer()
 
 @commands.command()
 def ui(
-    host: Annotated[str, Option(help="Neither UI has a password, so change this only in a container.")] = "127.0.0.1",
+    host: Annotated[
+        str, Option(help="Dagster and MLflow have no password, so change this only in a container.")
+    ] = "127.0.0.1",
+    app_port: Annotated[
+        int | None, Option(metavar="PORT", min=1, max=65535, help="Default: 8000, or else any that is free.")
+    ] = None,
     dagster_port: Annotated[int, Option(metavar="PORT", min=1, max=65535)] = 3000,
     mlflow_port: Annotated[int, Option(metavar="PORT", min=1, max=65535)] = 5000,
+    phone: Annotated[
+        bool, Option("--phone", help="Open the app, and only the app, to your network, behind a secret.")
+    ] = False,
     home: HomeOption = None,
 ) -> None:
-    """Serve the Dagster and MLflow web UIs, and run the schedules."""
-    from horse_pipeline.assets.serving import serve
+    """Serve the race-day app, Dagster and MLflow, and run the schedules."""
+    from horse_pipeline.orchestration.serving import serve
 
-    serve(home_at(home), host, dagster_port, mlflow_port)
+    serve(home_at(home), host, dagster_port, mlflow_port, app_port, phone)

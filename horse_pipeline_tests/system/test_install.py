@@ -28,7 +28,7 @@ def step(name):
 
 @pytest.fixture(scope="module")
 def image(tmp_path_factory):
-    """The Dockerfile's COPY and pip steps, in a new virtual environment. It holds the copied source and `env`."""
+    """The Dockerfile's COPY steps and its install of the project, in a new virtual environment `env`."""
     folder = tmp_path_factory.mktemp("image")
     (folder / "source").mkdir()
     for *sources, target in map(shlex.split, step("COPY")):
@@ -37,7 +37,7 @@ def image(tmp_path_factory):
             copy = shutil.copytree if (REPOSITORY / source).is_dir() else shutil.copy
             copy(REPOSITORY / source, folder / "source" / target)
     venv.create(folder / "env", with_pip=True)
-    program, *arguments = shlex.split(step("RUN")[0])
+    program, *arguments = shlex.split(next(line for line in step("RUN") if "constraints.txt" in line))
     subprocess.run([folder / "env/bin" / program, *arguments], cwd=folder / "source", check=True)
     return folder
 
@@ -68,10 +68,11 @@ def test_an_install_runs_demo_crawl_and_ui(installed, home, serve, tmp_path):
     elsewhere = {"command": installed, "cwd": tmp_path}
     assert "SIMULATED" in cli(home, *SMALL_DEMO, **elsewhere)
 
-    dagster, mlflow = free_port(), free_port()
+    dagster, mlflow, app = free_port(), free_port(), free_port()
     command = [LOOPBACK if word == "0.0.0.0" else word for word in json.loads(step("CMD")[0])]
-    ui = start(home, *command, "--dagster-port", dagster, "--mlflow-port", mlflow, **elsewhere)
-    with serving(ui, dagster, mlflow):
+    ui = start(home, *command, "--dagster-port", dagster, "--mlflow-port", mlflow, "--app-port", app, **elsewhere)
+    with serving(ui, dagster, mlflow, app):
+        assert b"Sha Tin" in urlopen(f"http://{LOOPBACK}:{app}/").read()
         assert urlopen(f"http://{LOOPBACK}:{mlflow}/health").status == 200
         query = "query={assetNodes{assetKey{path}}}"
         assert b"backtest_report" in urlopen(f"http://{LOOPBACK}:{dagster}/graphql?{query}").read()
