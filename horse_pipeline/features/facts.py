@@ -82,7 +82,8 @@ ABILITY = (
             "{} {} in: rated {}, runs off {}",
             *(_count(_WELL_IN, "point"), _word(_WELL_IN > 0, "well", "badly"), _RATING, _OFFICIAL),
         ),
-        _WELL_IN,
+        # Where a horse stands much further from its field than from its own official rating, that says more.
+        pl.when((_ABOVE_FIELD / _WELL_IN) < 2).then(_WELL_IN),
     ),
     _signed(
         pl.format(

@@ -13,6 +13,7 @@ import elo_mmr_py
 import numpy as np
 import polars as pl
 
+from horse_pipeline.home import Home
 from horse_pipeline.ratings import elo_mmr
 from horse_pipeline.ratings.fit import Choices
 from horse_pipeline.ratings.runs import UNPLACED, Runs
@@ -20,6 +21,7 @@ from horse_pipeline.ratings.systems import SYSTEMS, rate
 from horse_pipeline.ratings.tuning import TUNED_THROUGH, Space, tune
 from horse_pipeline.sources.files.layout import read_layout
 from horse_pipeline.warehouse.schema import RACE_KEY
+from horse_pipeline.warehouse.store import read_history
 
 SCORED_THROUGH = date(2021, 7, 31)
 RIVALS = {"elo_mmr": "mmr", "glicko": "glicko"}
@@ -79,8 +81,9 @@ def speed(fields):
     print(f"\nLargest gap between the two Elo-MMRs, untuned: {largest_gap(fields):.1e} points")
 
 
-def accuracy(fields):
-    fields = fields.filter(pl.col("date") <= SCORED_THROUGH)
+def accuracy(history):
+    history = history.where(pl.col("date") <= SCORED_THROUGH)
+    fields = history.fields()
     winners = Choices.place(fields, pl.col("date") > TUNED_THROUGH, 1)
 
     def r2(score):
@@ -92,7 +95,7 @@ def accuracy(fields):
         if name != "ability":
             before, after = rate(name, fields, system.module.TEXTBOOK), rate(name, fields)
             print(f"| {system.title} | {r2(before['rating'])} | {r2(after['rating'])} |")
-    before, after = rate("ability", fields, untuned("ability")), rate("ability", fields)
+    before, after = rate("ability", history, untuned("ability")), rate("ability", history)
     for column in ("rating", "market_view", "margin_view", "expected"):
         print(f"| Ability, `{column}` | {r2(before[column])} | {r2(after[column])} |")
     print(f"| Final odds | | {r2(-fields['win_odds'].log())} |")
@@ -110,12 +113,16 @@ def main():
     parser.add_argument("system", nargs="?", choices=list(SYSTEMS), default="ability")
     parser.add_argument("--since", type=date.fromisoformat, default=date.min, help="leave out earlier races")
     parser.add_argument("--data", type=Path, default=Path("../shared/data/hkjc"), help="a folder of history")
+    parser.add_argument("--home", type=Path, help="a home whose history to read instead")
     options = parser.parse_args()
-    fields = read_layout(options.data).fields().filter(pl.col("date") >= options.since)
+    history = read_history(Home.at(options.home)) if options.home else read_layout(options.data)
+    history = history.where(pl.col("date") >= options.since)
     if options.task == "tune":
-        print(tune(options.system, fields, report=print))
+        print(tune(options.system, history, report=print))
+    elif options.task == "accuracy":
+        accuracy(history)
     else:
-        {"speed": speed, "accuracy": accuracy}[options.task](fields)
+        speed(history.fields())
 
 
 if __name__ == "__main__":

@@ -3,8 +3,8 @@
 import polars as pl
 
 from horse_pipeline.features.past import HORSE, Features, Past, named
-from horse_pipeline.features.scales import CLASS_LEVEL, GOING_SOFTNESS
-from horse_pipeline.racing import TRACK, measure_trials
+from horse_pipeline.features.scales import CLASS_LEVEL, FIELD_SIZE, GOING_SOFTNESS
+from horse_pipeline.racing import TRACK, centred, measure_trials
 from horse_pipeline.warehouse.schema import RACE_KEY
 
 
@@ -53,14 +53,15 @@ def pace(past: Past) -> Features:
     )
     trip_change = (pl.col("distance_m") / past.last("distance_m")).log().fill_null(0)
     in_trials = past.table("trials", measure_trials).average(HORSE, ["early"], runs=2, shrink=1)["early"]
-    early = pl.when(past.total(HORSE) > 0).then(style["early"]).otherwise(in_trials / 2).fill_null(0)
+    # Roughly fitted to real races. A longer trip brings a slower pace, and a wide stall a place further back.
+    habit = pl.when(past.total(HORSE) > 0).then(0.85 * style["early"]).otherwise(0.6 * in_trials - 0.1).fill_null(0)
+    early = habit + 0.4 * trip_change - 0.2 * (centred(pl.col("draw")) / FIELD_SIZE).fill_null(0)
     return {
         **_last(past, "turn"),
         **_recent(past, "early"),
         **_usual(past, "early"),
         **{column.name: pl.lit(column) for column in field},
-        # A horse that steps up in distance meets a slower pace, and races nearer the lead.
-        "expected_early": (0.5 - early - 0.4 * trip_change).clip(0, 1),
+        "expected_early": (0.5 - early).clip(0, 1),
         "gain_by_trip_change": past.average(HORSE, ["gain"], runs=2)["gain"] * trip_change,
     }
 
