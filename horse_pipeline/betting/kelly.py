@@ -30,7 +30,7 @@ def growth_optimal_stakes(wins: np.ndarray, chances: np.ndarray, terms: np.ndarr
                     gain = ((marginal_price if wins[i, outcome] else rebates[i]) - 1) / wealth[outcome]
                     slope += chances[outcome] * gain
                     curvature += chances[outcome] * (gain**2 + (bend / wealth[outcome] if wins[i, outcome] else 0.0))
-                step = min(slope / max(curvature, 0.0100), (bankroll * (1 - 1e-9) - stakes.sum()) / 2)
+                step = min(slope / max(curvature, 1e-300), (bankroll * (1 - 1e-9) - stakes.sum()) / 2)
                 new = min(max(stake + max(step, -stake / 2 - 1), least[i]), most[i])
             else:
                 new = least[i]
