@@ -38,7 +38,7 @@ def test_the_order_survives_saving(blend, meeting, tmp_path):
 
 
 def test_a_shared_track_bias_and_each_horses_own_variance_are_learnt():
-    """Each race favours the inside or the outside at random, and debutants run far better or worse than expected."""  # noqa: E501
+    """Each race favours the inside or the outside at random, and debutants run far better or worse than expected."""
     random, shape = np.random.default_rng(0), (4000, 10)
     ability, draw, is_debut = random.normal(size=(3, *shape))
     is_debut = np.sign(is_debut)
