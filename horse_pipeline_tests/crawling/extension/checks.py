@@ -48,8 +48,8 @@ def test_it_is_crawled_imported_merged_and_published(home, serve, tmp_path):
     assert import_path(home, tmp_path / "paddock.csv").tables["paddock"].changed == 1
     refresh(home, site)
     with duckdb.connect(home.warehouse, read_only=True) as warehouse:
-        published = warehouse.sql("select count(*), max(sweating) from paddock").fetchone()
-    assert published == (history.paddock.height, 19)
+        published = warehouse.sql("select count(*), max(sweating) from paddock").fetchall()
+    assert published == [(history.paddock.height, 19)]
 
 
 def test_it_is_documented():
