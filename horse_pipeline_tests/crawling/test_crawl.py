@@ -91,6 +91,7 @@ def test_a_second_crawl_asks_only_for_the_new_week_the_recent_meetings_and_the_c
     assert_same(read_history(home).where(past), history.where(past), ["races", "runners", "dividends", "trials"])
 
 
+@pytest.mark.slow
 def test_a_card_is_a_race_with_no_result_until_its_result_takes_its_place(home, serve):
     site, on_the_day = serve(HISTORY, DAYS[-1] - DAY), pl.col("date") == DAYS[-1]
     crawl(home, FIRST, site=site.url)
@@ -193,6 +194,7 @@ def test_a_crawl_keeps_an_imported_correction_until_the_page_itself_changes(home
     assert read_history(home).runners.join(key, on=key.columns)["carried_weight_lb", "win_odds"].row(0) == (99, 5.5)
 
 
+@pytest.mark.slow
 def test_a_home_crawled_in_format_1_keeps_its_corrections_and_pages_and_gains_the_new_tables(home, serve):
     """Such a home has a sectional page for each race, no trials or comments, and no source for its values."""
     history = opening(2)

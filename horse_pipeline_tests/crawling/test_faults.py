@@ -78,6 +78,7 @@ def test_every_race_of_a_bad_meeting_is_reported_by_one_crawl(home, serve):
     assert days_of(read_history(home)) == [good]
 
 
+@pytest.mark.slow
 def test_a_kind_of_page_that_is_down_is_left_for_the_next_crawl_or_can_be_skipped(home, serve):
     history = opening(3)
     site = serve(history)
@@ -92,6 +93,7 @@ def test_a_kind_of_page_that_is_down_is_left_for_the_next_crawl_or_can_be_skippe
     assert_same(read_history(home), history, RACING)
 
 
+@pytest.mark.slow
 def test_one_odd_race_on_an_old_meetings_page_costs_only_its_own_sectional_times(home, serve):
     site = serve(opening(1), date(2016, 9, 1))
     site.fail("sectional.*(All=True|RaceNo=1)", lambda html: html.replace("\nTime ", "\nClock ", 1))
@@ -100,6 +102,7 @@ def test_one_odd_race_on_an_old_meetings_page_costs_only_its_own_sectional_times
     assert set(read_history(home).runners.drop_nulls("sectional_times_s")["race_no"]) == {2, 3}
 
 
+@pytest.mark.slow
 def test_a_crawl_that_has_to_stop_stores_the_newest_meetings_and_says_that_crawls_are_failing(home, site):
     site.fail(re.escape(address(site, race_pages(HISTORY, "result")[1])), 403)
     with pytest.raises(UserError, match="goes on from here"):
@@ -162,6 +165,7 @@ def test_a_refusal_stops_the_crawl_at_once(home, site, reply, message):
     assert [each for each in site.requests if "localresults" in each] == site.requests[-1:]
 
 
+@pytest.mark.slow
 def test_it_says_who_it_is_waits_as_long_as_it_is_asked_to_and_obeys_robots_txt(home, site, capfd):
     site.robots = "User-agent: *\nDisallow: /en-us/local/information/displaysectionaltime\n"
     site.fail("localresults", Reply(status=429, headers={"Retry-After": "1"}), times=1)
