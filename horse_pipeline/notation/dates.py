@@ -53,6 +53,12 @@ def _order_by_calendar(readings: list[dict[str, date]]) -> set[str]:
     return usual if usual == {"%d %m"} else set()
 
 
+def only_likely(text: str, is_likely: Callable[[date], bool]) -> str:
+    """A date such as `1/10/2024` written out, if only one of its readings is likely. Any other text stays."""
+    likely = set(filter(is_likely, _numeric_dates(text).values()))
+    return str(*likely) if len(likely) == 1 else text
+
+
 def day(text: str) -> date:
     """One race day, in any spelling that leaves no doubt."""
     return date_reader([text], is_race_day=True)(text)

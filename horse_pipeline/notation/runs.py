@@ -72,7 +72,7 @@ def margin(text: str) -> float | None:
         lengths = SHORT_MARGINS[squeezed(size)]
     elif found := re.fullmatch(r"(?:(\d{1,3})[- ]+)?([1-7])/([248])", size):
         lengths = int(found[1] or 0) + int(found[2]) / int(found[3])
-    elif re.fullmatch(r"\d{1,3}([.,]\d+)?|[.,]\d+", size):
+    elif re.fullmatch(r"\d{1,3}([.,]\d+)?(E[-+]0\d)?|[.,]\d+", size):
         lengths = float(size.replace(",", "."))
     else:
         raise ValueError("expected lengths such as 2.5, 3-1/4, NOSE, SH, HD or N")
@@ -84,7 +84,7 @@ def seconds(text: str) -> float:
     word = tidy(without_day_zero(text)).replace(",", ".")
     if found := re.fullmatch(r"(?:0?0:)?(\d{1,2}):([0-5]\d(?:\.\d+)?)|(\d{1,2})[.:]([0-5]\d[.:]\d{1,3})", word):
         return round(60 * int(found[1] or found[3]) + float((found[2] or found[4]).replace(":", ".")), 3)
-    if re.fullmatch(r"\d{1,3}(\.\d+)?", word):
+    if re.fullmatch(r"\d{1,3}(\.\d+)?([Ee]\+0\d)?", word):
         return round(float(word), 3)
     raise ValueError("expected a time such as 69.85, 1:09.85 or 1.09.85")
 

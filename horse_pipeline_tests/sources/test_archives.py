@@ -171,6 +171,11 @@ def test_one_page_under_several_dates_is_not_believed(home, folder):
     assert read_history(home).trials["date"].to_list() == [date(2024, 7, 9)] * 5
 
 
+def test_the_summer_break_does_not_settle_a_trials_date(folder):
+    with pytest.raises(UserError, match="could be 2024-08-02 or 2024-02-08"):
+        read_layout(folder({"a.csv": "Date,Track,Batch,Horse,Running Position,Time\n" + trials("2/8/2024")}))
+
+
 def test_trials_numbered_like_races_are_never_taken_for_races(home, folder):
     files = folder({"trial_results.csv": "date,venue,race_no,horse_id,place,time\n2024-07-02,ST,1,H901,1,1.10.50\n"})
     with pytest.raises(UserError, match="there is no column trial_no"):

@@ -53,7 +53,7 @@ PASTED = (
     'Race 1 - A CUP\nSunday, July 14, 2024, Sha Tin, 13:00\nTurf, "B" Course, 1000M, Good\nRating: 60-40, Class 4\n'
     f"{HEADER}1\t2/4\t\tFIRST LIGHT\t135\tA Rider (-7)\t2\tA K Handler\t58\t-2\tB\n"
     "2\t-\t\tNEW COMER\t120\tB Rider\t1\tB K Handler\t52\t-\n"
-    "Stand-by Starter\nNo.\tHorse\tWt.\tRtg.\tTrainer\n1\tSPARE WHEEL\t130\t55\tA K Handler\n\n"
+    "Stand-by Starter\nNo.\tHorse\tWt.\tRtg.\tTrainer\n1\tSPARE WHEEL\t130\t55\tA K Handler\nB :\tBlinkers\nNotes:\n"
     "Race 2 - A PLATE\nSunday, July 14, 2024, Sha Tin, 13:30\nAll Weather Track, 1650M\nClass 5\n"
     f"{HEADER}1\t1\t\tSECOND WIND\t130\tB Rider\t2\tB K Handler\t40\t0\t\n"
     "2\t1\t\tTHIRD TIME\t125\tC Rider\t1\tC K Handler\t35\t0\t\n"
@@ -111,6 +111,10 @@ def test_a_feeds_words_for_a_runner_and_a_reserve():
         CARD.replace("place", "status").replace(",\n", ",Declared\n") + "2024-07-14,1,ST,1200,,H910,,,,135,,4,Standby\n"
     )
     assert card(text).history.runners["status"].to_list() == [None, None]
+
+
+def test_a_date_that_could_be_two_is_the_one_soon_after_the_latest_result():
+    assert card(CARD.replace("2024-07-14", "4/6/2024")).history.races["date"].to_list() == [date(2024, 6, 4)]
 
 
 def test_a_cards_ages_are_known_on_its_day():
@@ -260,6 +264,9 @@ def test_odds_refusals(text, message):
         odds(text)
 
 
+FINISH = [(1, 3, "J904"), (2, 1, "J902"), (3, 2, "H910")]
+
+
 def result(text, race_no=2):
     history = read_result(pasted(text), MEETING, DAY, race_no)
     places = history.runners.sort("horse_no").select(pl.coalesce(pl.col("place").cast(str), "status"))
@@ -276,6 +283,24 @@ def test_a_result_pasted_from_the_clubs_page():
     )
     paid = [("FORECAST", "2 1", 1120), ("PLACE", "1", 12.5), ("PLACE", "2", 14), ("WIN", "2", 35.5)]
     assert result(text, None) == (["2", "1", "PU"], paid)
+
+
+def test_a_whole_page_as_a_browser_copies_it():
+    text = (
+        "".join(f"選單 {n}\n" for n in range(99))
+        + "賽事日期: 14/07/2024  沙田\n17/07/2024\n第 2 場 (822)\t\t\n第五班 - 1650米\t場地狀況 :\t好地\n"
+        + "名次\t馬號\t馬名\t沿途\n走位\t完成\n時間\n"
+        + "".join(f"{at}\t{n}\t某馬 ({brand})\t\n3 {at}\n\t1:39.{at}0\n" for at, n, brand in FINISH)
+        + "備註: 索引\n派彩\n彩池\t勝出組合\t派彩 (HK$)\n獨贏\t3\t48.00\n"
+        + "競賽事件報告\n名次\t馬號\t競賽事件\n1\t3\t無。\n"
+    )
+    history = read_result(pasted(text), MEETING, DAY)
+    assert history.runners.sort("place").select("horse_no", "running_positions", "finish_time_s").row(0) == (
+        3,
+        "3 1",
+        99.1,
+    )
+    assert (history.runners.height, history.dividends.height) == (3, 1)
 
 
 @pytest.mark.parametrize(

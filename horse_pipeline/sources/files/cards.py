@@ -1,12 +1,14 @@
 """A race card: a table, the Club's page as saved, or the same page as pasted."""
 
 from dataclasses import dataclass
+from datetime import date, timedelta
 
 import polars as pl
 
 from horse_pipeline.errors import UserError
+from horse_pipeline.notation.runs import NO_GEAR
 from horse_pipeline.seasons import now
-from horse_pipeline.sources.files.cells import gives, one_row_per_key, read_rows
+from horse_pipeline.sources.files.cells import gives, one_row_per_key, read_rows, with_likely_dates
 from horse_pipeline.sources.files.documents import Document, Source, document
 from horse_pipeline.sources.files.findings import Findings, listed
 from horse_pipeline.sources.files.matching import check_card, with_named_horses, with_stored_people
@@ -22,7 +24,17 @@ from horse_pipeline.warehouse.horse_ids import ID, NAMES
 from horse_pipeline.warehouse.merge import merge
 from horse_pipeline.warehouse.rows import collapsed
 from horse_pipeline.warehouse.run_columns import CARD_WEIGHT, DRAW, JOCKEY, TRAINER
-from horse_pipeline.warehouse.schema import DATE, HORSE_NO, RACE_KEY, RACE_NO, VENUE, WITHDRAWN_STATUSES, Column, Within
+from horse_pipeline.warehouse.schema import (
+    DATE,
+    HAS_RUN,
+    HORSE_NO,
+    RACE_KEY,
+    RACE_NO,
+    VENUE,
+    WITHDRAWN_STATUSES,
+    Column,
+    Within,
+)
 from horse_pipeline.warehouse.tables.horses import HORSES
 from horse_pipeline.warehouse.tables.races import DISTANCE, RACES
 from horse_pipeline.warehouse.tables.runners import RUNNERS
@@ -60,6 +72,8 @@ PRINTED_ONLY = Column(
     ),
 )
 STATUS = pl.col("status")
+CARDS_AHEAD = timedelta(days=10)
+"""A card is most likely of a day this soon after today, or after the latest result."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +86,7 @@ class CardFile:
 def read_card(source: Source, stored: History) -> CardFile:
     """A card whose horses and people have the ids and names of the history, and all that does not fit the history."""
     file, findings = document(source), Findings()
-    races, runners = _from_page(file, findings) if file.is_page() else _from_sheets(file, findings)
+    races, runners = _from_page(file, findings) if file.is_page() else _from_sheets(file, stored, findings)
     findings.require_none()
 
     runners = with_horse_ids(runners, stored).with_columns(ID.fill_null(ANY_NAME))
@@ -111,13 +125,18 @@ def _before_the_race(runners: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _from_sheets(file: Document, findings: Findings) -> tuple[pl.DataFrame, pl.DataFrame]:
+def _from_sheets(file: Document, stored: History, findings: Findings) -> tuple[pl.DataFrame, pl.DataFrame]:
     sheets = [sheet for sheet in read_sheets(file, COLUMNS) if sheet.cells.height]
     if not sheets:
         raise UserError(f"{file.name}: it has no rows. It needs a header row, then one row for each horse.")
     # The other tables of a workbook or a page, such as the stand-by starters, have no riders or stalls.
     cards = [sheet for sheet in sheets if sheet.has(HORSE_NO, JOCKEY, DRAW)] or sheets[:1]
-    rows = pl.concat(_rows(sheet, findings) for sheet in cards)
+    latest = [now().date(), *stored.runners.filter(HAS_RUN)["date"].sort().tail(1)]
+
+    def is_next(day: date) -> bool:
+        return any(timedelta(0) <= day - since <= CARDS_AHEAD for since in latest)
+
+    rows = pl.concat(_rows(with_likely_dates(sheet, is_next), findings) for sheet in cards)
     races = one_row_per_key(
         rows.select(*RACES.schema.keys() - RACES.results, "source", "row"), RACE_KEY, RACES.columns, findings
     )
@@ -151,4 +170,7 @@ def _rows(sheet: Sheet, findings: Findings) -> pl.DataFrame:
                 rows.filter(pl.col(column.name).is_null().all().over(RACE_KEY)), sheet.header(column), "it is empty"
             )
     rows = rows.filter(pl.any_horizontal(pl.col("horse_id", *NAMES).is_not_null()))
+    if sheet.has(CARD_WEIGHT, run_columns.GEAR):
+        # The Club's card leaves the cell empty for a horse with no gear.
+        rows = rows.with_columns(pl.col("gear").fill_null(NO_GEAR))
     return run_columns.from_file(rows)

@@ -2,14 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 import polars as pl
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.notation.dates import date_reader, moment_reader, post_time
+from horse_pipeline.notation.dates import date_reader, moment_reader, only_likely, post_time
 from horse_pipeline.notation.numbers import number_reader, truth
 from horse_pipeline.notation.text import NoRow, UnknownWord, if_any, is_blank, tidy
 from horse_pipeline.sources.files.findings import ROW, SOURCE, Findings, at_cell
@@ -17,7 +18,7 @@ from horse_pipeline.sources.files.headers import matches
 from horse_pipeline.sources.files.sheets import Sheet
 from horse_pipeline.warehouse.merge import by_language
 from horse_pipeline.warehouse.rows import cleared, collapsed
-from horse_pipeline.warehouse.schema import Column, Reader
+from horse_pipeline.warehouse.schema import DATE, RACE_NO, Column, Reader
 
 NOT_A_VALUE = re.compile(r"[\x00-\x08\x0e-\x1b\x7f]|^#(ERROR!|REF!|VALUE!|DIV/0!|NUM!|NULL!|NAME\?)$")
 BESIDE = "\x00"
@@ -49,7 +50,7 @@ def read_rows(
         texts = _texts(sheet, column, found)
         if texts is not None and column.read_beside:
             texts = rows[column.read_beside[0]].cast(pl.String) + BESIDE + texts
-        values, faults = (None, {}) if texts is None else _read(column, texts, rows[SOURCE])
+        values, faults = (None, {}) if texts is None else _read(column, texts, rows[SOURCE], sheet.has(RACE_NO))
         parts = [part for part in (values, *_found_within(sheet, column)) if part is not None]
         rows = rows.with_columns(pl.coalesce(*parts, pl.lit(None, column.dtype)).alias(column.name))
         if texts is not None and faults:
@@ -107,12 +108,12 @@ def _replaced(texts: pl.Series, distinct: pl.Series, values: list[Any], column: 
     return texts.replace_strict(distinct, new, default=None, return_dtype=column.dtype)
 
 
-def _read(column: Column, texts: pl.Series, sources: pl.Series) -> tuple[pl.Series, Faults]:
+def _read(column: Column, texts: pl.Series, sources: pl.Series, is_of_races: bool) -> tuple[pl.Series, Faults]:
     """Each distinct text is read once."""
     is_as_stored = texts.str.contains(column.as_stored).fill_null(False) if column.as_stored else None
     distinct = (texts if is_as_stored is None else texts.filter(~is_as_stored)).unique(maintain_order=True).drop_nulls()
     cells = distinct.to_list()
-    read, values, faults = _checked(column, _reader(column, cells)), [], {}
+    read, values, faults = _checked(column, _reader(column, cells, is_of_races)), [], {}
     for text in cells:
         try:
             values.append(None if is_blank(text.rpartition(BESIDE)[2]) else read(text))
@@ -123,19 +124,19 @@ def _read(column: Column, texts: pl.Series, sources: pl.Series) -> tuple[pl.Seri
         # Files of one layout need not write their dates in one order.
         files = pl.DataFrame({"text": texts, SOURCE: sources}).with_columns(run=pl.col(SOURCE).rle_id())
         if len(parts := files.partition_by("run")) > 1:
-            each = [_read(column, part["text"], part[SOURCE]) for part in parts]
+            each = [_read(column, part["text"], part[SOURCE], is_of_races) for part in parts]
             return pl.concat(part for part, _ in each), {text: why for _, part in each for text, why in part.items()}
     found = _replaced(texts, distinct, values, column)
     return found if is_as_stored is None else texts.zip_with(is_as_stored, found), faults
 
 
-def _reader(column: Column, texts: list[str]) -> Reader:
+def _reader(column: Column, texts: list[str], is_of_races: bool) -> Reader:
     if column.read_beside:
         return lambda text, read=column.read_beside[1]: read(*text.split(BESIDE))  # type: ignore[misc]
     if column.read:
         return column.read
     if column.dtype == pl.Date:
-        return date_reader(texts, is_race_day=column.name == "date")
+        return date_reader(texts, is_race_day=is_of_races and column.name == DATE.name)
     if column.dtype == pl.Datetime:
         return moment_reader(texts)
     if column.dtype.is_numeric():
@@ -202,12 +203,21 @@ def _report(
     findings.refuse(rows.filter(~pl.col("text").is_in(first)), header, "other cells cannot be read either")
 
 
+def with_likely_dates(sheet: Sheet, is_likely: Callable[[date], bool]) -> Sheet:
+    """A file of one day has nothing in its own column to tell day from month."""
+    if not sheet.has(DATE):
+        return sheet
+    texts = sheet.text(*DATE.spellings)
+    written_out = {text: only_likely(text, is_likely) for text in texts.unique().drop_nulls()}
+    return sheet.with_text(**{sheet.header(DATE): texts.replace(written_out)}) if len(written_out) == 1 else sheet
+
+
 def lenient(sheet: Sheet, column: Column) -> pl.Series:
     """One column with a value for every row: null where a cell cannot be read."""
     texts = _texts(sheet, column, Findings())
     if texts is None:
         return pl.repeat(None, sheet.cells.height, dtype=column.dtype, eager=True)
-    return _read(replace(column, otherwise=None), texts, sheet.cells[SOURCE])[0]
+    return _read(replace(column, otherwise=None), texts, sheet.cells[SOURCE], sheet.has(RACE_NO))[0]
 
 
 def one_row_per_key(

@@ -21,6 +21,8 @@ MAX_COLUMNS = 200
 MAX_CELLS = 60_000_000
 MAX_LINE = 100_000
 MAX_TITLE_ROWS = 30
+MAX_PASTED_ROWS = 2000
+"""A longer text is no pasted page, and is not searched for further titles and headers."""
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".xlsm", ".xls", ".parquet", ".json", ".jsonl")
 ENCODINGS = ["utf_8", "utf_16", "cp950", "cp1252", "big5hkscs"]
@@ -82,7 +84,7 @@ def delimited(source: str, text: str, score: HeaderScore) -> Grid:
     require_within(source, max(map(text.count, DELIMITERS)), MAX_CELLS, "cells")
     rows: list[str] = []
     try:
-        delimiter = _delimiter(list(islice(_lines(source, text[: MAX_LINE + 1]), MAX_TITLE_ROWS)), score)
+        delimiter = _delimiter(list(islice(_lines(source, text[:MAX_LINE]), MAX_PASTED_ROWS)), score)
         # An empty last line is a row of its own, unless an open quotation has swallowed the rest of the file.
         rows.extend(_rows(chain(_lines(source, text), ["\n"]), delimiter))
         if rows.pop():
@@ -97,8 +99,8 @@ def _rows(lines: Iterator[str], delimiter: str) -> Iterator[str]:
 
 
 def _delimiter(top: list[str], score: HeaderScore) -> str:
-    """The one that shows the most known headers. Most files show theirs in the first line."""
-    for lines in (top[:1], top):
+    """The one that shows the most known headers. Most files have them in the first line, a pasted page far down."""
+    for lines in (top[:1], top[:MAX_TITLE_ROWS], [line for line in top if "\t" in line][:200] or top[:MAX_TITLE_ROWS]):
         scores = {mark: max(map(score, _rows(iter(lines), mark)), default=0) for mark in DELIMITERS}
         if max(scores.values()) > 3:
             break

@@ -11,7 +11,7 @@ from horse_pipeline.notation import dates, pools, runs
 from horse_pipeline.notation.numbers import zero_as_blank
 from horse_pipeline.notation.people import initials_and_surname
 from horse_pipeline.notation.text import if_any, is_chinese, tidy
-from horse_pipeline.sources.files.cells import lenient, one_row_per_key, read_rows
+from horse_pipeline.sources.files.cells import lenient, one_row_per_key, read_rows, with_likely_dates
 from horse_pipeline.sources.files.documents import Document, Source, document
 from horse_pipeline.sources.files.findings import ROW, SOURCE, Findings, listed
 from horse_pipeline.sources.files.matching import field_of, require_same_horses, with_numbers, with_race
@@ -84,7 +84,7 @@ class OddsFile:
 def read_odds(source: Source, card: History, day: date, race_no: int | None = None) -> OddsFile:
     """The day's prices, held against the card. `race_no` is for a text that does not name its race."""
     file, field, findings = document(source), field_of(card, day), Findings()
-    sheets = _sheets(file)
+    sheets = [with_likely_dates(sheet, day.__eq__) for sheet in _sheets(file)]
     rows = pl.concat(with_race(_rows(sheet, day, findings), field, race_no) for sheet in sheets)
     findings.require_none()
     if rows.height and (rows := rows.filter(pl.col("date").fill_null(day) == day)).is_empty():

@@ -8,7 +8,7 @@ import polars as pl
 
 from horse_pipeline.errors import UserError
 from horse_pipeline.notation import pools, races, runs
-from horse_pipeline.notation.text import UnknownWord, if_any, printable, squeezed, tidy, words
+from horse_pipeline.notation.text import UnknownWord, if_any, printable, tidy, words
 from horse_pipeline.sources.files.cells import one_row_per_key, read_rows
 from horse_pipeline.sources.files.documents import Document, Source, document, pasted
 from horse_pipeline.sources.files.findings import ROW, SOURCE, Findings
@@ -26,7 +26,6 @@ from horse_pipeline.warehouse.tables.dividends import DIVIDENDS
 from horse_pipeline.warehouse.tables.runners import RUNNERS
 
 COLUMNS = (*columns_of(RUNNERS), *DIVIDENDS.columns[2:])
-DIVIDEND_TITLES = ("DIVIDEND", "DIVIDENDS", "派彩", "POOLWINNINGCOMBINATIONDIVIDENDHK", "彩池勝出組合派彩HK")
 PAID = re.compile(
     r"(FIRST 4|[^\d\s]\D*?)? ?(\d[\d ,/>+FM-]*?) (?:HK)?\$?(\d[\d,]*(?:\.\d+)?(?: ?/ ?\$[\d.]+)?|REFUND|退款)"
 )
@@ -78,7 +77,7 @@ def _require_race(file: Document, rows: pl.DataFrame, day: date, race_no: int | 
 def _split(source: str, text: str) -> tuple[str, list[dict]]:
     """The text above the dividends, and the dividends. On the Club's page a pool's later rows do not name it."""
     lines = text.splitlines()
-    starts = (at for at, line in enumerate(lines) if squeezed(line[:LONGEST_LINE]) in DIVIDEND_TITLES or _pool_of(line))
+    starts = (at for at, line in enumerate(lines) if _pool_of(line) in POOLS)
     start = next(starts, len(lines))
     return "\n".join(lines[:start]), list(_dividends(source, lines, start))
 
@@ -129,6 +128,8 @@ def _from_sheets(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     sheets, runners, dividends = read_sheets(file, COLUMNS), [], [DIVIDENDS.conform()]
     for sheet in sheets:
+        if sheet.cells.is_empty():
+            continue
         if sheet.has(*DIVIDENDS.columns[2:]):
             rows = read_rows(sheet, DIVIDENDS.columns, DIVIDENDS.schema.names()[2:], findings)
             dividends.append(DIVIDENDS.conform(with_race(rows, field, race_no)))
@@ -136,7 +137,7 @@ def _from_sheets(
             rows = run_columns.from_file(read_rows(sheet, columns_of(RUNNERS), findings=findings))
             runners.append(with_race(rows, field, race_no))
     findings.require_none()
-    if not runners and len(dividends) == 1:
+    if not runners and not any(sheet.has(*DIVIDENDS.columns[2:]) for sheet in sheets):
         raise UserError(
             f"{file.name}: it is no result. Paste the Club's table with its header row, or type the horses' numbers "
             "in finishing order, as in 7 2 11 4."

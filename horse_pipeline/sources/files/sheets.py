@@ -10,23 +10,23 @@ import polars as pl
 
 from horse_pipeline.errors import UserError
 from horse_pipeline.notation import races
-from horse_pipeline.notation.text import printable, tidy, words
+from horse_pipeline.notation.text import printable, tidy
 from horse_pipeline.sources.files.documents import MAX_RACE_DAY_BYTES, Allowance, Document, Source, document
 from horse_pipeline.sources.files.findings import ROW, SOURCE, Findings
 from horse_pipeline.sources.files.grids import (
     CELL_BREAK,
     MAX_COLUMNS,
+    MAX_PASTED_ROWS,
     MAX_TITLE_ROWS,
     Grid,
     grids_in,
     require_shape,
 )
 from horse_pipeline.sources.files.headers import header_keys, known_keys, mapped, matches
+from horse_pipeline.sources.files.pastes import as_line, is_header, is_race_title, is_runner, tables_only
 from horse_pipeline.warehouse.schema import DATE, RACE_NO, Column
 from horse_pipeline.warehouse.tables import TABLES
 
-MAX_PASTED_ROWS = 2000
-"""A longer table is not searched for further titles and headers."""
 TRIMMED_TABS = 2
 """Editors trim the tabs of a row's last cells when they are empty."""
 FILLER = f"{CELL_BREAK} \t\r\n\xa0\ufeff"
@@ -165,26 +165,29 @@ class SheetReader:
 
     def _blocks(self, grid: Grid) -> Iterator[Block]:
         """The header is the early row that names the most known columns. Each pasted race has its own title."""
-        top = grid.rows[:MAX_TITLE_ROWS]
+        rows = grid.rows
+        if grid.delimiter == "\t" and 0 < len(rows) <= MAX_PASTED_ROWS and self.score(rows[0]) < 4:
+            rows = tables_only(rows, self.score)
+        numbered = [(number, row) for number, row in enumerate(rows, start=grid.first_row) if row]
+        top = [row for _, row in numbered[:MAX_TITLE_ROWS]]
         at = 0
         if top and self.score(top[0]) < 4:
             scores = [(min(self.score(row), 4), bool(row.strip(FILLER))) for row in top]
             at = scores.index(max(scores))
-        title = [grid.sheet_name, *map(_as_line, top[:at])]
+        title = [grid.sheet_name, *map(as_line, top[:at])]
         block = Block(top[at] if top else "", list(filter(None, title)))
-        rows = list(enumerate(grid.rows[at + 1 :], start=grid.first_row + at + 1))
+        body = numbered[at + 1 :]
         headers, is_by_race = self.headers(block.header)
-        if is_by_race or len(rows) > MAX_PASTED_ROWS or not _is_absent(headers[:MAX_COLUMNS], DATE.name):
-            yield replace(block, body=rows)
+        if is_by_race or len(body) > MAX_PASTED_ROWS or not _is_absent(headers[:MAX_COLUMNS], DATE.name):
+            yield replace(block, body=body)
             return
         title = []
-        for number, row in rows:
-            filled = sum(bool(cell.strip()) for cell in row.split(CELL_BREAK))
-            if self.score(row) >= max(2, filled / 2):
+        for number, row in body:
+            if is_header(row, self.score):
                 yield block
                 block, title = Block(row, title), []
-            elif races.RACE_TITLE.match(words(_as_line(row))) or (title and not _starts_with_number(row)):
-                title.append(_as_line(row))
+            elif is_race_title(row) or (title and not is_runner(row)):
+                title.append(as_line(row))
             else:
                 if title:
                     yield block
@@ -217,16 +220,6 @@ class SheetReader:
                 "Look for a missing or extra separator, or for a file that was cut short."
             )
         return [(number, row) for number, row in rows if number not in odd]
-
-
-def _as_line(row: str) -> str:
-    return ", ".join(cell.strip() for cell in row.split(CELL_BREAK) if cell.strip())[:500]
-
-
-def _starts_with_number(row: str) -> bool:
-    return CELL_BREAK in row and bool(
-        re.fullmatch(r"\d{1,2}(\.0)?", row.strip(FILLER).partition(CELL_BREAK)[0].strip())
-    )
 
 
 @lru_cache(maxsize=1024)
