@@ -4,7 +4,10 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 LOOPBACK = "127.0.0.1"
 COMMAND = Path(sys.executable).with_name("horse-pipeline")
@@ -26,16 +29,24 @@ def cli(home, *arguments, code=0, **options):
     return finish(start(home, *arguments, **options), code)
 
 
+def stop_family(process):
+    """Kill a process that a test started, and all that it started in turn."""
+    for each in [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]:
+        with suppress(psutil.NoSuchProcess):
+            each.kill()
+    process.wait()
+
+
 def free_port():
     with socket.create_server((LOOPBACK, 0)) as listener:
         return listener.getsockname()[1]
 
 
-def wait_until(is_ready, seconds=300):
+def wait_until(is_ready, seconds=300, pause=0.05):
     deadline = time.monotonic() + seconds
     while not (found := is_ready()):
         assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
+        time.sleep(pause)
     return found
 
 

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from importlib.resources import files
 from typing import Any
+from uuid import uuid4
 
 import dagster as dg
 
@@ -18,7 +19,12 @@ from horse_pipeline.orchestration.failures import ExplainedFailure
 from horse_pipeline.orchestration.outputs import RUN_LOCK
 
 COMMAND_LINE = {"started_by": "command line"}
+THIS_PROCESS = {"process": uuid4().hex[:8]}
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+NO_CAPTURE = {
+    "compute_logs": {"module": "dagster._core.storage.noop_compute_log_manager", "class": "NoOpComputeLogManager"}
+}
+"""A command prints to its terminal. Capturing that too would start four processes for each step."""
 NEARLY_FULL_BYTES = 200_000_000
 KEPT_DAYS, KEPT_RUNS = 30, 20
 ENDED = [dg.DagsterRunStatus.SUCCESS, dg.DagsterRunStatus.FAILURE, dg.DagsterRunStatus.CANCELED]
@@ -30,7 +36,7 @@ def instance_of(home: Home) -> dg.DagsterInstance:
     if not settings.exists():
         write_text(settings, files(__package__).joinpath("dagster.yaml").read_text(encoding="utf-8"))
     logging.getLogger("alembic").setLevel(logging.ERROR)
-    return dg.DagsterInstance.from_config(str(home.dagster))
+    return dg.DagsterInstance.local_temp(str(home.dagster), NO_CAPTURE)
 
 
 def execute(
@@ -41,11 +47,12 @@ def execute(
     run_config["resources"] = {**run_config.get("resources", {}), "home": {"config": {"path": str(home.root)}}}
     tags = COMMAND_LINE | {"lock": lock}
     with _blaming_a_full_disk(home), home.lock(lock), instance_of(home) as instance:
-        # Only the holder of the lock can be running, so any other was killed.
+        # Only the holder of the lock can be running, so any other process was killed.
         for run in instance.get_runs(dg.RunsFilter(statuses=IN_PROGRESS, tags=tags)):
-            instance.report_run_failed(run, "Its process was killed.")
+            if not THIS_PROCESS.items() <= run.tags.items():
+                instance.report_run_failed(run, "Its process was killed.")
         try:
-            return job.execute_in_process(run_config, instance, tags=tags)
+            return job.execute_in_process(run_config, instance, tags=tags | THIS_PROCESS)
         except dg.DagsterExecutionInterruptedError:
             raise KeyboardInterrupt from None
         except ExplainedFailure as failure:

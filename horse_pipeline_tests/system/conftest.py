@@ -9,7 +9,9 @@ from horse_pipeline.sources.simulator import simulate
 from horse_pipeline.warehouse.store import add_history
 from horse_pipeline_tests.processes import cli
 
-SMALL_DEMO = ("demo", "--seasons", 2, "--meetings", 16)
+DEMO_SIZE = (2, 30)
+"""Seasons and meetings: just enough races for a champion."""
+SMALL_DEMO = ("demo", "--seasons", DEMO_SIZE[0], "--meetings", DEMO_SIZE[1])
 
 
 def ask(home, sql):
@@ -17,9 +19,13 @@ def ask(home, sql):
         return database.execute(sql).fetchall()
 
 
+def mlflow_runs(home):
+    """Newest first."""
+    return mlflow_store.connect(home).search_runs([mlflow_store.experiment_id(home)])
+
+
 def trainings(home):
-    client = mlflow_store.connect(home)
-    return client.search_runs([client.get_experiment_by_name("horse-pipeline").experiment_id])
+    return [run for run in mlflow_runs(home) if "fingerprint" in run.data.tags]
 
 
 @pytest.fixture(scope="session")

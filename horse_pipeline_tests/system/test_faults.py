@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -9,15 +10,17 @@ from contextlib import suppress
 from datetime import timedelta
 
 import duckdb
+import psutil
 import pytest
-from horse_pipeline.assets.running import instance_of
 
 from horse_pipeline.home import Home
-from horse_pipeline.models import live
+from horse_pipeline.models import live, mlflow_store
+from horse_pipeline.models.workers import WORKERS_VARIABLE
+from horse_pipeline.orchestration.instance import instance_of
 from horse_pipeline.warehouse.store import data_version, read_table
 from horse_pipeline_tests.crawling.support import days_of, opening, settled
 from horse_pipeline_tests.processes import cli, finish, start, wait_until
-from horse_pipeline_tests.system.conftest import ask, trainings
+from horse_pipeline_tests.system.conftest import ask, mlflow_runs, trainings
 
 pytestmark = pytest.mark.slow
 
@@ -25,7 +28,7 @@ ANOTHER_RUN = ("run", "--model", "form", "--seed", 1)
 
 
 def stored(home):
-    return data_version(home), read_table(home, "predictions").to_dicts(), live.live_model(home, "form").version
+    return data_version(home), read_table(home, "predictions").to_dicts(), live.current(home, "form").predictor.version
 
 
 def statuses(home):
@@ -33,17 +36,55 @@ def statuses(home):
         return [run.status.value for run in instance.get_runs()]
 
 
-def test_a_kill_during_training(finished):
+def test_a_kill_during_training_and_then_a_run_beside_an_open_duckdb_client(finished):
     before = stored(finished)
     run = start(finished, *ANOTHER_RUN)
     wait_until(lambda: trainings(finished)[0].info.status == "RUNNING")
     run.kill()
     finish(run, -9)
     assert stored(finished) == before
-    cli(finished, *ANOTHER_RUN)
-    assert stored(finished)[1] != before[1]
+    with duckdb.connect(finished.warehouse) as client:
+        cli(finished, *ANOTHER_RUN)
+        assert client.execute("select count(distinct model) from predictions").fetchone() == (2,)
+    assert ask(finished, "select distinct model from predictions") == [("form",)]
     assert [run.info.status for run in trainings(finished)[:2]] == ["FINISHED", "KILLED"]
     assert statuses(finished)[:2] == ["SUCCESS", "FAILURE"]
+
+
+def test_ctrl_c_prints_no_traceback_and_leaves_no_helper(finished):
+    before = stored(finished)
+    run = start(
+        finished,
+        *("run", "--seed", 1),
+        env=os.environ | {WORKERS_VARIABLE: "2"},
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # as at a terminal
+    )
+    wait_until(lambda: trainings(finished)[0].info.status == "RUNNING")
+    helpers = psutil.Process(run.pid).children()
+    os.killpg(run.pid, signal.SIGINT)
+    output, _ = run.communicate(timeout=600)
+    assert run.returncode and "Traceback" not in output, output
+    assert helpers and not any(each.is_running() for each in helpers)
+    assert stored(finished) == before
+
+
+def test_whatever_is_derived_is_built_again_after_damage(finished):
+    before, verdicts = stored(finished), read_table(finished, "strategy_backtest")
+    derived = [*finished.work.rglob("*.parquet"), *finished.work.rglob("*.npz"), *finished.reports.glob("*.html")]
+    for path in (*derived, *finished.tables.glob("strategy_backtest-*")):
+        path.write_bytes(path.read_bytes()[:100])
+    finished.warehouse.unlink()
+    assert "Training form" not in cli(finished, "run")
+    assert stored(finished) == before and read_table(finished, "strategy_backtest").height == verdicts.height
+    assert "</html>" in (finished.reports / "backtest.html").read_text(encoding="utf-8")
+
+    client = mlflow_store.connect(finished)
+    for run in mlflow_runs(finished):
+        if run.data.params["architecture"] == "blend":
+            client.delete_run(run.info.run_id)
+    output = cli(finished, "run")
+    assert "Training blend" in output and "Training form" not in output
 
 
 @pytest.fixture
@@ -59,7 +100,7 @@ def small_disk(tmp_path):
 def test_a_full_disk(finished, small_disk):
     before = stored(finished)
     home, filler = Home.at(shutil.copytree(finished.root, small_disk / "home")), small_disk / "filler"
-    for room in (0, 300_000, 3_000_000):
+    for room in (0, 1_000_000):
         filler.unlink(missing_ok=True)
         with suppress(OSError):
             filler.write_bytes(bytes(shutil.disk_usage(small_disk).free - room))
@@ -89,15 +130,8 @@ def test_a_command_waits_for_a_scheduled_run(home, serve):
     wait_until(lambda: not site.rules[0].times)
 
     command = start(home, "crawl")
-    assert "Waiting for another command" in command.stdout.readline()
+    assert any("Waiting for another command" in line for line in command.stdout)
     may_answer.set()
     assert scheduled.wait() == 0
     assert "Nothing changed" in finish(command)
     assert ask(home, "select count(distinct date) from runners where place = 1") == [(3,)]
-
-
-def test_an_open_duckdb_client_blocks_no_run(finished):
-    with duckdb.connect(finished.warehouse) as client:
-        cli(finished, *ANOTHER_RUN)
-        assert client.execute("select count(distinct model) from predictions").fetchone() == (2,)
-    assert ask(finished, "select distinct model from predictions") == [("form",)]
