@@ -41,7 +41,7 @@ def trained_models(home: Home, training_tensors: pl.DataFrame) -> Built:
     published=True,
 )
 def predictions(
-    home: Home, history: History, experiment: Experiment, features: pl.DataFrame, trained_models: pl.DataFrame
+    home: Home, history: History, experiment: Experiment, features: pl.LazyFrame, trained_models: pl.DataFrame
 ) -> Built:
     """Each model's out-of-sample forecast for each starter of the test period, from the latest run."""
     from horse_pipeline.models.steps import predict_tests
@@ -55,7 +55,7 @@ def predictions(
 
 @pipeline_asset("models")
 def feature_importance(
-    home: Home, history: History, features: pl.DataFrame, trained_models: pl.DataFrame
+    home: Home, history: History, features: pl.LazyFrame, trained_models: pl.DataFrame
 ) -> pl.DataFrame:
     """The R² that the first model loses when a feature group, or a pair of them, is made level across each field."""
     from horse_pipeline.models.steps import weigh_groups
@@ -64,7 +64,7 @@ def feature_importance(
 
 
 @pipeline_asset("models", kinds={"pytorch", "mlflow"}, cache=False, launchpad=True)
-def live_models(home: Home, experiment: Experiment, features: pl.DataFrame) -> Built | None:
+def live_models(home: Home, experiment: Experiment, features: pl.LazyFrame) -> Built | None:
     """`form` and `blend` trained on every result. Each becomes MLflow's `champion` if it passes on held-out races."""
     from horse_pipeline.models.steps import renew_live_models
 

@@ -83,7 +83,7 @@ def train_models(home: Home, tensors: pl.DataFrame) -> pl.DataFrame:
     return tensors.drop("file", "version", "validation_from").hstack(pl.DataFrame(trained))
 
 
-def predict_tests(home: Home, features: pl.DataFrame, history: History, models: pl.DataFrame) -> pl.DataFrame:
+def predict_tests(home: Home, features: pl.LazyFrame, history: History, models: pl.DataFrame) -> pl.DataFrame:
     """Rows of the table `predictions`, for some of the rows of `train_models`."""
     parts = []
     for season, runners in _tests(features, history, models):
@@ -94,17 +94,18 @@ def predict_tests(home: Home, features: pl.DataFrame, history: History, models: 
     return PREDICTIONS.conform(pl.concat(parts) if parts else ())
 
 
-def weigh_groups(home: Home, features: pl.DataFrame, history: History, models: pl.DataFrame) -> pl.DataFrame:
+def weigh_groups(home: Home, features: pl.LazyFrame, history: History, models: pl.DataFrame) -> pl.DataFrame:
     """What each feature group is worth to the first model, on its test races."""
     tests = _tests(features, history, models.filter(~pl.col("is_reference"), pl.col("model") == pl.first("model")))
     return explanation.importance([(load_model(home, season["model_uri"]), rows) for season, rows in tests])
 
 
-def renew_live_models(home: Home, features: pl.DataFrame, experiment: Experiment) -> list[dict[str, str]]:
+def renew_live_models(home: Home, features: pl.LazyFrame, experiment: Experiment) -> list[dict[str, str]]:
     """For each of the experiment's models that race day uses: the verdict on it, and its run in MLflow."""
-    chosen = trainable(experiment.architectures(home), features, date.max)
+    labels = features.select(pl.exclude(r"^.*\..*$")).collect()
+    chosen = trainable(experiment.architectures(home), labels, date.max)
     tasks = [(home, each) for each in chosen if each in LIVE]
-    return run_tasks(_renew, tasks, is_light=features.n_unique(RACE_KEY) < LIGHT_RACES)
+    return run_tasks(_renew, tasks, is_light=labels.n_unique(RACE_KEY) < LIGHT_RACES)
 
 
 def _with_references(chosen: Sequence[Architecture], seed: int) -> list[tuple[Architecture, int, bool]]:
@@ -129,9 +130,10 @@ def _renew(home: Home, architecture: Architecture) -> dict[str, str]:
     return {"model": architecture.name, "verdict": outcome.verdict, "objection": outcome.objection or "", **run}
 
 
-def _tests(features: pl.DataFrame, history: History, models: pl.DataFrame) -> Iterator[tuple[dict, pl.DataFrame]]:
+def _tests(features: pl.LazyFrame, history: History, models: pl.DataFrame) -> Iterator[tuple[dict, pl.DataFrame]]:
     for _, seasons in models.group_by(MODEL, maintain_order=True):
-        own = rerated(features, [_architecture(seasons)], lambda: history)
+        tested = features.filter(pl.col("date").is_between(seasons["test_from"][0], seasons["test_to"][-1])).collect()
+        own = rerated(tested, [_architecture(seasons)], lambda: history)
         for season in seasons.iter_rows(named=True):
             yield season, Period(season["test_from"], season["test_to"]).rows(own)
 

@@ -6,7 +6,7 @@ The function's arguments say what it is given:
     history      the `History`, without `odds` unless that is in `deps`
     config       its `dagster.Config`
     experiment   the `Experiment` that made its inputs, or with `launchpad=True` the one that this run was given
-    any other    the frame of the asset of that name
+    any other    the frame of the asset of that name; annotate it `pl.LazyFrame` to read only a part
 
 It returns a frame or a `Built`, or None if this run leaves the asset as it was.
 """
@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cache as once
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +31,7 @@ from horse_pipeline.models.plan import Experiment
 from horse_pipeline.orchestration import metadata, observation
 from horse_pipeline.orchestration.failures import explaining_failures
 from horse_pipeline.orchestration.outputs import HISTORY, Built, whole_output, why_outdated
-from horse_pipeline.orchestration.resources import LAZY, RunHome
+from horse_pipeline.orchestration.resources import ON_DEMAND, RunHome
 from horse_pipeline.progress import progress
 from horse_pipeline.versions import code_version, fingerprint, name_of
 from horse_pipeline.warehouse import store
@@ -117,7 +117,7 @@ class _Step:
             description=description,
             group_name=group,
             kinds=kinds,
-            ins={name: dg.AssetIn(metadata=LAZY) for name in self.inputs},
+            ins={name: dg.AssetIn(metadata=ON_DEMAND) for name in self.inputs},
             deps=sorted({*self.deps, *([HISTORY] if self.is_derived else [])}),
             code_version=code_version(*self.code),
             required_resource_keys={"home", "experiment"} if self.reads_launchpad else {"home"},
@@ -136,7 +136,7 @@ class _Materialisation:
     step: _Step
     context: dg.AssetExecutionContext
     config: dg.Config | None
-    readers: Arguments
+    readers: Mapping[str, Callable[..., Any]]
     sources: dict[str, cache.Entry] = field(default_factory=dict)
 
     @property
@@ -211,7 +211,9 @@ class _Materialisation:
 
     def _arguments(self) -> Arguments:
         given = {"home": lambda: self.home, "config": lambda: self.config, "experiment": lambda: self.experiment}
-        return {**given, HISTORY: lambda: self.run.history_with(self.step.deps), **self.readers}
+        types = inspect.get_annotations(self.step.body, eval_str=True)
+        frames = {name: partial(read, is_lazy=types.get(name) is pl.LazyFrame) for name, read in self.readers.items()}
+        return {**given, HISTORY: lambda: self.run.history_with(self.step.deps), **frames}
 
     def _store(self, built: Built, version: str, notes: dict[str, Any]) -> dict[str, Any]:
         home, name = self.home, self.step.name

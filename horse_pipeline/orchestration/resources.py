@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import date
 from enum import Enum
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import dagster as dg
@@ -23,7 +23,7 @@ from horse_pipeline.warehouse import store
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.tables import TABLES
 
-LAZY = {"is_lazy": True}
+ON_DEMAND = {"is_read_on_demand": True}
 """An input's metadata, to be given a function that reads the frame."""
 
 Model = Enum("Model", {name: name for name in ARCHITECTURES})  # type: ignore[misc]
@@ -79,8 +79,14 @@ class CacheIOManager(dg.IOManager):
         cache.write_frame(self.home, context.asset_key.to_user_string(), context.run_id, obj)
 
     def load_input(self, context: dg.InputContext) -> Any:
-        read = partial(read_output, self.home, context.asset_key.to_user_string())
-        return read if LAZY.items() <= (context.definition_metadata or {}).items() else read()
+        name = context.asset_key.to_user_string()
+
+        def read(is_lazy: bool = False) -> pl.DataFrame | pl.LazyFrame:
+            if is_lazy and cache.entry(self.home, name):
+                return pl.scan_parquet(cache.frame_path(self.home, name), glob=False, hive_partitioning=False)
+            return read_output(self.home, name)
+
+        return read if ON_DEMAND.items() <= (context.definition_metadata or {}).items() else read()
 
 
 @dg.io_manager(required_resource_keys={"home"}, description="Parquet files in the home's folder `work`.")
