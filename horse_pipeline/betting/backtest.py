@@ -126,7 +126,8 @@ def backtest(
     runners = run_races(predictions, history).filter(is_whole.all().over("model", *RACE_KEY))
     days = runners.select("date", SEASON).unique().sort("date")
     totes = ToteHistory(runners, history)
-    bettors = _bettors(runners, history, totes, days, staking)
+    pools = {strategy.plans()[0].pools[0] for strategy in strategies}
+    bettors = _bettors(runners, history, totes, days, staking, pools)
     # The votes of a model that sees the odds were cast at the final odds, which would leak into the headline.
     sighted = set(runners.filter((pl.col("early_probability") - pl.col("win_probability")).abs() > 1e-9)["model"])
     trials = ({PLAN_KEY: [FIXED_PLAN]} if BLEND in bettors else {}) | {
@@ -173,8 +174,9 @@ def at_the_gate(runners: pl.DataFrame, boards: pl.DataFrame) -> pl.DataFrame:
 
 
 def _bettors(
-    runners: pl.DataFrame, history: History, totes: ToteHistory, days: pl.DataFrame, staking: Staking
+    runners: pl.DataFrame, history: History, totes: ToteHistory, days: pl.DataFrame, staking: Staking, pools: set[str]
 ) -> dict[str, dict[str, Bettor]]:
+    """For each model and basis, a book of `pools`, and of the fixed plan's where that may be followed."""
     tested = history.where(pl.col("date").is_in(days["date"].implode()))
     by_season = {season: totes.fitted(season > SEASON) for season in days["season"].unique()}
     late = totes.boards.filter(pl.col("minutes_left") <= gate.LAST_MINUTES).sort("minutes_left")
@@ -184,20 +186,23 @@ def _bettors(
         for season, tote in by_season.items():
             yield from price_races(rows.filter(season == SEASON), tote, None if is_final else boards, is_final)
 
-    def settled(rows: pl.DataFrame, limit: int, is_final: bool = False) -> Book:
-        book = open_book(batches(rows, is_final), limit=limit)
+    def settled(rows: pl.DataFrame, has_plan: bool, is_final: bool = False) -> Book:
+        wanted = (pools | set(FIXED_PLAN.pools), FIXED_PLAN.candidates) if has_plan else (pools, CANDIDATES)
+        book = open_book(batches(rows, is_final), *wanted)
         paid = {pool: settle(rows.with_columns(stake_hkd=1), tested) for pool, rows in book.tickets.items()}
         return replace(book, tickets=paid)
 
     public = runners.sort("model").unique(RUNNER_KEY, keep="first").drop("order_terms")
     public = public.with_columns(win_odds="early_odds", current_odds="early_odds", order_exponents=MARKET_EXPONENTS)
-    market = settled(public.with_columns(win_probability=MARKET_PROBABILITY), CANDIDATES, is_final=True)
+    market = settled(public.with_columns(win_probability=MARKET_PROBABILITY), BLEND in runners["model"], is_final=True)
     bettors = {}
     for model in runners["model"].unique().sort():
         final = runners.filter(model=model)
         early = at_the_gate(final, boards)
-        limit = max(CANDIDATES, FIXED_PLAN.candidates * (model == BLEND))
-        books, races = (settled(early, limit), settled(final, limit, is_final=True), market), race_facts(early)
+        books, races = (
+            (settled(early, model == BLEND), settled(final, model == BLEND, is_final=True), market),
+            race_facts(early),
+        )
         bettors[model] = {basis: Bettor(book, races, days, staking) for basis, book in zip(BASES, books, strict=True)}
     return bettors
 

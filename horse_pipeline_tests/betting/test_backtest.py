@@ -110,7 +110,7 @@ def test_no_dividend_chooses_a_bet(simulated):
 
 
 def test_the_headline_is_blind_to_the_final_odds_and_to_a_model_that_saw_them(simulated):
-    predictions = predictions_of(simulated, noise=0.3)
+    predictions = predictions_of(simulated, noise=0.3, model="sighted")
     peeking = predictions.with_columns(predictions_of(simulated, foresight=3)["win_probability"])
     drifted = simulated.replace(runners=simulated.runners.with_columns(pl.col("win_odds") * 1.05))
     plain, other = verdict(predictions, simulated, VALUE), verdict(peeking, drifted, VALUE)

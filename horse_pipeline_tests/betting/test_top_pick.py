@@ -28,6 +28,7 @@ def bets():
         for n, odds in ((1, 2.0), (2, 2.0), (3, 5.0))
     ]
     paid = [(DAYS[0], "WIN", "3", 54.0), (DAYS[1], "WIN", "1", 21.0), (DAYS[1], "PLACE", "1", 12.0)]
+    paid.append((DAYS[1], "PLACE", "2", 12.0))
     dividends = pl.DataFrame(paid, schema=["date", "pool", "combination", "dividend_hkd"], orient="row")
     history = History.of(runners=runners, dividends=dividends.with_columns(race_no=1))
     predictions = history.runners.select(*RUNNER_KEY, model=pl.lit("form"), win_probability=pl.col("horse_no") / 6)
