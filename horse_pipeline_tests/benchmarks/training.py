@@ -1,5 +1,7 @@
 """Train `form` and the LightGBM baseline on the same tensors and one thread, and score both on the next seasons.
 
+`form` is trained twice: as it is by default, and briefly, to show how soon it passes the baseline's R².
+
 python -m horse_pipeline_tests.benchmarks.training [--home DIR | --data FOLDER] [--test-from DATE] [--seeds N]
 """
 
@@ -23,6 +25,12 @@ from horse_pipeline.warehouse.store import read_history
 
 SEASONS_SCORED = 3
 WARM_UP_RUNNERS = 5000
+BASELINE = "`lightgbm`"
+CONTENDERS = {
+    BASELINE: LIGHTGBM,
+    "`form`, one network and three epochs": replace(FORM, members=1, epochs=2, finishing_epochs=1, least_steps=0),
+    "`form`, as by default": FORM,
+}
 
 
 def main():
@@ -38,21 +46,20 @@ def main():
     tensors = TrainingSet.before(features, first, FORM).encode()
     later = features.filter(pl.col("date") >= first, "has_run")
 
-    results = {FORM.name: [], LIGHTGBM.name: []}
+    results = {name: [] for name in CONTENDERS}
     for architecture in (FORM, LIGHTGBM):  # so that no import is timed
-        fit(TrainingSet.before(features.head(WARM_UP_RUNNERS), first, architecture))
+        fit(TrainingSet.before(features.head(WARM_UP_RUNNERS), first, replace(architecture, least_steps=0)))
     for seed in range(options.seeds):
-        for architecture in (FORM, LIGHTGBM):
+        for name, architecture in CONTENDERS.items():
             started = time.process_time()
             predictor = fit(replace(tensors, architecture=architecture), seed).predictor
-            results[architecture.name].append((time.process_time() - started, measure(predictor.score(later))["r2"]))
+            results[name].append((time.process_time() - started, measure(predictor.score(later))["r2"]))
 
     print(f"Trained on {tensors.race_count:,} races, and scored from {first} to {later['date'].max()}.")
-    print(f"Means of {options.seeds} seeds.\n\n| Model | CPU s | R² |\n|---|---:|---:|")
+    print(f"Means of {options.seeds} seeds.\n\n| Model | CPU s | Of the baseline's | R² |\n|---|---:|---:|---:|")
     means = {name: [statistics.mean(each) for each in zip(*runs, strict=True)] for name, runs in results.items()}
     for name, (seconds, r2) in means.items():
-        print(f"| `{name}` | {seconds:.1f} | {r2:.4f} |")
-    print(f"\n`form` takes {means[FORM.name][0] / means[LIGHTGBM.name][0]:.2f} of the baseline's time.")
+        print(f"| {name} | {seconds:.1f} | {seconds / means[BASELINE][0]:.2f} | {r2:.4f} |")
 
 
 if __name__ == "__main__":
