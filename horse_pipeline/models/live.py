@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
 from horse_pipeline.models import registry, soundness
 from horse_pipeline.models.architecture import Architecture
@@ -109,13 +108,3 @@ def _is_rival(champion: Predictor, challenger: Predictor) -> bool:
         and champion.trained_through <= challenger.trained_through
         and set(champion.encoder.columns) <= set(challenger.encoder.columns)
     )
-
-
-def has_champion(home: Home, name: str) -> bool:
-    return current(home, name) is not None
-
-
-def live_model(home: Home, name: str) -> Predictor:
-    if not (model := current(home, name)):
-        raise UserError(f"There is no trained `{name}` model in {home.root} yet. Run `horse-pipeline run` first.")
-    return model.predictor

@@ -35,9 +35,9 @@ def run_scheduled(home, site, job):
 
 
 def champions(home):
-    from horse_pipeline.models.live import live_model
+    from horse_pipeline.models.live import current
 
-    return {name: live_model(home, name).trained_through for name in ("form", "blend")}
+    return {name: current(home, name).predictor.trained_through for name in ("form", "blend")}
 
 
 @pytest.mark.parametrize(("job", "weekdays"), [("weekly_refresh", "1"), ("daily_refresh", "*")])
