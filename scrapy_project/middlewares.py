@@ -6,7 +6,6 @@ the page's `Content` or a `PageError`.
 
 import asyncio
 from contextlib import suppress
-from datetime import datetime
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from typing import Self, cast
@@ -17,11 +16,10 @@ from scrapy.exceptions import IgnoreRequest
 from scrapy.http import Response
 from scrapy.utils.url import url_is_from_any_domain
 
-from horse_pipeline.seasons import HONG_KONG, now
 from scrapy_project.errors import Garbled, LayoutError, NoInformation, PageError, Unreachable
 from scrapy_project.kinds import Content, Link
 from scrapy_project.pages import KINDS, parse_page
-from scrapy_project.spiders.base import PageSpider
+from scrapy_project.spiders.base import PageSpider, sent_at
 
 BACK_OFF = (5, 10, 20, 40, 80)
 """The waits between tries of a failed request, in units of the usual delay."""
@@ -157,14 +155,6 @@ class BackOffMiddleware(_Middleware):
         return request.replace(meta=request.meta | {"retry_times": retries + 1})
 
 
-def sent_at(response: Response) -> datetime:
-    """The time by the site's clock, which decides what is past and what is upcoming."""
-    try:
-        return parsedate_to_datetime(_header(response, "Date")).astimezone(HONG_KONG)
-    except ValueError:
-        return now()
-
-
 def _is_busy(response: Response) -> bool:
     return response.status >= 500 or response.status in (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
 
@@ -174,12 +164,8 @@ def _is_for_robots_txt(request: Request) -> bool:
 
 
 def _retry_after_s(response: Response) -> float:
-    asked = _header(response, "Retry-After")
+    asked = (response.headers.get("Retry-After") or b"").decode("latin-1")
     try:
         return int(asked) if asked.isdecimal() else (parsedate_to_datetime(asked) - sent_at(response)).total_seconds()
     except (ValueError, TypeError):
         return 0
-
-
-def _header(response: Response, name: str) -> str:
-    return (response.headers.get(name) or b"").decode("latin-1")

@@ -43,7 +43,7 @@ def recovered_manifest(home: Home) -> Manifest:
         manifest, how = _from_files(home, newest), "It was rebuilt from the table files"
         is_checked = manifest.files.items() >= _published(home).items() > {}.items()
     if not manifest.files:
-        return manifest
+        return Manifest()
     manifest = repaired(home, manifest, list(manifest.files))
     manifests.save(manifest, main)
     verdict = (

@@ -12,7 +12,7 @@ from horse_pipeline.seasons import now
 from horse_pipeline.warehouse import provenance, table_files, undo
 from horse_pipeline.warehouse.checks import CHECKS, KEY_CHECKS, not_after, require_valid
 from horse_pipeline.warehouse.history import History
-from horse_pipeline.warehouse.manifest import Kind, Manifest
+from horse_pipeline.warehouse.manifest import FORMAT_VERSION, Kind, Manifest
 from horse_pipeline.warehouse.merge import merge
 from horse_pipeline.warehouse.publishing import INFO_TABLE
 from horse_pipeline.warehouse.recovery import healthy_manifest
@@ -162,7 +162,7 @@ def edit_rows(home: Home, name: str, add: pl.DataFrame, remove: pl.DataFrame, **
 
 
 def _manifest(home: Home) -> Manifest:
-    if manifest := healthy_manifest(home):
+    if (manifest := healthy_manifest(home)) and manifest.format_version == FORMAT_VERSION:
         return manifest
     with opened(home) as store:
         return store.manifest

@@ -69,7 +69,7 @@ class Transaction:
     def mend(self) -> None:
         """Finish what a killed command left, upgrade an older format, and publish if the warehouse lags."""
         recovery.tidy(self.home, self.manifest)
-        if self.manifest.files and self.manifest.format_version < FORMAT_VERSION:
+        if self.manifest.format_version < FORMAT_VERSION:
             self.commit(self._with_new_columns(), format_version=FORMAT_VERSION)
         if self.manifest.files and not publishing.is_published(self.home, self._to_publish(self.manifest)):
             self._publish(self.manifest)

@@ -8,7 +8,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 from time import monotonic
 from typing import Any, NoReturn, Self
@@ -21,6 +22,7 @@ from scrapy.http import Response
 from twisted.python.failure import Failure
 
 from horse_pipeline.home import Home
+from horse_pipeline.seasons import HONG_KONG, now
 from scrapy_project.archive import Archive
 from scrapy_project.errors import Garbled, PageError, Unreachable
 from scrapy_project.kinds import CLUB, Link, PageId, Scope, Site, Visit
@@ -39,6 +41,14 @@ NO_DAY = date.min
 """The day of a link to an archived page that could not be trusted, and is only asked for again."""
 
 Output = Iterator[Request | dict[str, Any]]
+
+
+def sent_at(response: Response) -> datetime:
+    """The time by the site's clock, which decides what is past and what is upcoming."""
+    try:
+        return parsedate_to_datetime((response.headers.get("Date") or b"").decode("latin-1")).astimezone(HONG_KONG)
+    except ValueError:
+        return now()
 
 
 class Postponed(IgnoreRequest):

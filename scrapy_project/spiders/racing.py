@@ -13,10 +13,9 @@ from horse_pipeline.errors import UserError
 from horse_pipeline.warehouse.names import overlap_needed
 from horse_pipeline.warehouse.store import has_history, read_history
 from scrapy_project.kinds import SETTLING, Link, PageId, Scope, Site, Span, Visit, is_of_earlier_season
-from scrapy_project.middlewares import sent_at
 from scrapy_project.pages import KINDS
 from scrapy_project.pages.calendar import meetings_in, page_of
-from scrapy_project.spiders.base import Output, PageSpider
+from scrapy_project.spiders.base import Output, PageSpider, sent_at
 from scrapy_project.state import CrawlState, asked_day, owed_after, owed_before, require_kind, spans_to_crawl
 
 SIMULATED_HEADER = "X-Simulated"
