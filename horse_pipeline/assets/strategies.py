@@ -12,12 +12,13 @@ from horse_pipeline.betting.strategies import DEFAULT_STRATEGIES, Strategy
 from horse_pipeline.home import Home
 from horse_pipeline.models.plan import Experiment
 from horse_pipeline.orchestration.pipeline_asset import Built, pipeline_asset
+from horse_pipeline.versions import fingerprint
 from horse_pipeline.warehouse import store
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.schema import RACE_KEY
 from horse_pipeline.warehouse.tables.strategy_trials import STRATEGY_TRIALS
 
-TRIALS = STRATEGY_TRIALS.name
+TRIALS, EVIDENCE = STRATEGY_TRIALS.name, "strategy_evidence"
 
 
 class StrategyConfig(Strategy, dg.Config, frozen=True):
@@ -46,11 +47,13 @@ def strategy_backtest(
     if new.height:
         store.append_rows(home, TRIALS, new)
     verdicts = result.verdicts.with_columns(is_live=experiment.is_default)
+    evidence = verdicts if experiment.is_default else store.read_table(home, EVIDENCE)
     return Built(
         verdicts,
         pages={"strategies.html": strategy_report(result, kind == "simulated")},
         metadata={"outcome": summary(verdicts), "own boards learnt from": result.tote.boards},
-        tables={"strategy_evidence": verdicts, "tote_model": result.tote.table()} if experiment.is_default else {},
+        tables={EVIDENCE: verdicts, "tote_model": result.tote.table()} if experiment.is_default else {},
+        data_version=fingerprint(evidence),  # so that an experiment does not outdate race day's forecast
     )
 
 

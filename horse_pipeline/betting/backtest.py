@@ -15,7 +15,7 @@ from horse_pipeline.betting.past_races import ToteHistory, at_boards, run_races
 from horse_pipeline.betting.pricing import BLEND, CANDIDATES, PricedRaces, price_races
 from horse_pipeline.betting.scores import MARKET_PROBABILITY, Estimate, bootstrap
 from horse_pipeline.betting.settlement import POOL_KEY, PROFIT, settle
-from horse_pipeline.betting.staking import Staking
+from horse_pipeline.betting.staking import Staking, diluted
 from horse_pipeline.betting.strategies import (
     DEFAULT_STRATEGIES,
     FIXED_PLAN,
@@ -88,7 +88,7 @@ class Bettor:
 
     def bets(self, plan: BettingPlan) -> pl.DataFrame:
         bets = sized_bets(wanted_bets(self.book, self.races, plan, self.staking), self.staking)
-        paid = bets.with_columns(pl.col("payout_hkd") * pl.col("stake_hkd") * pl.col("kept"))
+        paid = bets.with_columns(payout_hkd=diluted(pl.col("payout_hkd")) * pl.col("stake_hkd"))
         return paid.with_columns(profit_hkd=PROFIT)
 
     def totals(self, bets: pl.DataFrame) -> pl.DataFrame:

@@ -95,17 +95,22 @@ def within_caps(bets: pl.DataFrame, staking: Staking, spent_hkd: float = 0, plac
     return bets.with_columns(stake_hkd=pl.Series(given * UNIT_HKD).cast(pl.Int64)).filter(pl.col("stake_hkd") > 0)
 
 
+def diluted(price: pl.Expr) -> pl.Expr:
+    """For sized bets, what a price becomes once they have joined a pool of `pool_hkd`."""
+    share_of_pool = pl.col("stake_hkd") / pl.col("pool_hkd")
+    return (
+        price * (1 + share_of_pool.sum().over(*RACE_KEY, "pool")) / (1 + share_of_pool * price / pl.col("pool_share"))
+    )
+
+
 def with_terms(bets: pl.DataFrame) -> pl.DataFrame:
     """Sized bets with what follows from their size.
 
-    `kept` is the share of the dividend that is left once the bets have joined the pool, `rebate_hkd` what comes back
-    on a loss, and `expected_hkd` the expected profit.
+    `rebate_hkd` is what comes back on a loss, and `expected_hkd` the expected profit.
     """
     stake, chance = pl.col("stake_hkd"), pl.col("probability")
-    backed = pl.col("pool_hkd") * pl.col("pool_share") / pl.col("price")
-    kept = (1 + stake.sum().over(*RACE_KEY, "pool") / pl.col("pool_hkd")) / (1 + stake / backed)
-    return bets.with_columns(kept=kept, rebate_hkd=pl.col("rebate") * stake * (stake >= REBATE_FROM_HKD)).with_columns(
-        expected_hkd=stake * (chance * pl.col("price") * pl.col("kept") - 1) + (1 - chance) * pl.col("rebate_hkd")
+    return bets.with_columns(rebate_hkd=pl.col("rebate") * stake * (stake >= REBATE_FROM_HKD)).with_columns(
+        expected_hkd=stake * (chance * diluted(pl.col("price")) - 1) + (1 - chance) * pl.col("rebate_hkd")
     )
 
 

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from horse_pipeline.betting import gate
-from horse_pipeline.betting.backtest import at_the_gate
+from horse_pipeline.betting.backtest import BACKTEST_STAKING, Bettor, at_the_gate
 from horse_pipeline.betting.boards import BOARD
 from horse_pipeline.betting.close import OVERNIGHT
 from horse_pipeline.betting.drift import blur
@@ -23,6 +23,7 @@ from horse_pipeline.betting.pools import POOLS
 from horse_pipeline.betting.pricing import MIN_EDGE, price_race
 from horse_pipeline.betting.scores import bootstrap
 from horse_pipeline.betting.settlement import settle
+from horse_pipeline.betting.strategies import FIXED_PLAN, race_facts
 from horse_pipeline.betting.ticket_scores import pool_scores
 from horse_pipeline.betting.tote import default_tote
 from horse_pipeline.home import Home
@@ -65,6 +66,15 @@ def picks_line(shown, closed, history):
     )
 
 
+def plan_line(runners, history):
+    book = open_book(price_races(runners, default_tote()), FIXED_PLAN.pools, FIXED_PLAN.candidates)
+    paid = {pool: settle(rows.with_columns(stake_hkd=1), history) for pool, rows in book.tickets.items()}
+    days = runners.select("date").unique().sort("date")
+    totals = Bettor(replace(book, tickets=paid), race_facts(runners), days, BACKTEST_STAKING).follow(FIXED_PLAN)
+    shown, returned = totals["expected"].sum() / totals["stake"].sum(), bootstrap(totals["profit"], totals["stake"])
+    return f"{totals['bets'].sum():,} bets, shown {shown:+.1%}, returned {interval(returned)}"
+
+
 def take(predictions, history):
     print("Edge on repricing a runner at its Take, with its rivals' odds rescaled or left alone")
     rows = predictions.join(history.runners.select(*RUNNER_KEY, "horse_no", "win_odds"), on=RUNNER_KEY)
@@ -104,6 +114,7 @@ def early_edges(predictions, history, early):
         rows = at_boards(blend, boards)
         shown = pl.concat(tickets_of(rows.filter(season == SEASON), totes[season], pools=["WIN"]) for season in totes)
         print(f"  {name}: {picks_line(shown, closed, history)}")
+        print(f"    the fixed plan: {plan_line(rows, history)}")
 
 
 def recent_boards(predictions, history, folder):
