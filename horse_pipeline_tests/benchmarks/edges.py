@@ -16,6 +16,7 @@ import polars as pl
 from horse_pipeline.betting import gate
 from horse_pipeline.betting.backtest import BACKTEST_STAKING, Bettor, at_the_gate
 from horse_pipeline.betting.boards import BOARD
+from horse_pipeline.betting.book import open_book
 from horse_pipeline.betting.close import OVERNIGHT
 from horse_pipeline.betting.drift import blur
 from horse_pipeline.betting.past_races import ToteHistory, at_boards, run_races
