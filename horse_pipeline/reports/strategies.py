@@ -32,13 +32,16 @@ def strategy_report(result: Backtest, simulated: bool) -> str:
         summary=gate.summary(result.verdicts),
         plan=plan and plan | _plan_details(result),
         fixed=FIXED_PLAN,
-        others=[
-            row | {"rank": rank, "proven": "yes" if row["is_proven"] else "no"} for rank, row in enumerate(others, 1)
-        ],
+        others=[row | _labels(rank, row) for rank, row in enumerate(others, 1)],
         scores=pool_scores(result.winners),
         gate=gate,
         candidates=CANDIDATES,
     )
+
+
+def _labels(rank: int, verdict: dict[str, Any]) -> dict[str, str]:
+    name = f"{rank}. {verdict['pool'].title()}, {verdict['strategy']}, by {verdict['model']}"
+    return {"name": name, "proven": "yes" if verdict["is_proven"] else "no"}
 
 
 def _plan_details(result: Backtest) -> dict[str, Any]:
@@ -49,7 +52,7 @@ def _plan_details(result: Backtest) -> dict[str, Any]:
     return {
         "chart": charts.lines(curves, y_label="Bankroll, HK$", y_format=",.0f", level=start),
         "parts": [
-            *(_totals(pool, own) for pool in FIXED_PLAN.pools if (own := bets.filter(pool=pool)).height),
+            *(_totals(pool.title(), own) for pool in FIXED_PLAN.pools if (own := bets.filter(pool=pool)).height),
             *(_totals(season_label(season), bets.filter(season=season)) for season in bets["season"].unique().sort()),
         ],
     }
