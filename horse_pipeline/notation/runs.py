@@ -3,6 +3,7 @@
 import re
 
 from horse_pipeline.notation.dates import without_day_zero
+from horse_pipeline.notation.numbers import zero_as_blank
 from horse_pipeline.notation.text import NoRow, is_blank, is_chinese, squeezed, tidy, upper, words
 
 FINISHED = "FINISHED"
@@ -55,6 +56,12 @@ def withdrawal(text: str) -> str | None:
     """The code of a withdrawal that stands in place of a value, or in brackets after it: `FIRST LIGHT (Scratched)`."""
     status = STATUS_WORDS.get(squeezed(words(text).rpartition("(")[2]))
     return status if status in WITHDRAWN_STATUSES else None
+
+
+def no_price(text: str) -> None:
+    """Reads what stands in place of odds: 0, or a withdrawal's code."""
+    if not withdrawal(text):
+        zero_as_blank(text)
 
 
 def margin(text: str) -> float | None:

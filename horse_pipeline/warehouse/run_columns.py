@@ -3,9 +3,10 @@
 import polars as pl
 
 from horse_pipeline.notation import people, runs
-from horse_pipeline.notation.numbers import zero_as_blank
+from horse_pipeline.notation.numbers import whole, zero_as_blank
 from horse_pipeline.warehouse.schema import Column, Within
 
+LIGHTEST_HORSE_LB = 600
 SECTIONS = range(1, 7)
 PLACE_HEADERS = (
     *("place", "pla", "plc", "placing", "finishing_position", "finish_position", "finish_pos", "fin_pos"),
@@ -13,9 +14,10 @@ PLACE_HEADERS = (
 )
 
 
-def _no_odds(text: str) -> None:
-    if not runs.withdrawal(text):
-        zero_as_blank(text)
+def _not_a_load(text: str) -> None:
+    """Some files mean the horse's own weight by `weight`."""
+    if whole(text) < LIGHTEST_HORSE_LB:
+        raise ValueError("expected a weight")
 
 
 JOCKEY = Column(
@@ -81,7 +83,7 @@ WIN_ODDS = Column(
     bounds=(1, 9999),
     is_result=True,
     aliases=("odds", "final_odds", "獨贏賠率", "賠率"),
-    otherwise=_no_odds,
+    otherwise=runs.no_price,
 )
 COMMENT = Column(
     "comment",
@@ -105,6 +107,7 @@ CARD_WEIGHT = Column(
     "The weight that a card prints, before any claim",
     bounds=(80, 170),
     aliases=("wt", "weight", "handicap_weight", "負磅"),
+    otherwise=_not_a_load,
 )
 SECTION_TIMES = tuple(
     Column(

@@ -31,7 +31,9 @@ ARCHIVE = {
     "2024/notes.csv": "date,race_no,place,horse_no,jockey,gear,commentary\n2024-07-14,1,2,5,錯騎師,B,留後，追近。\n",
     "2024/links.csv": "date,venue,race_no,video\n2024-07-14,沙田,9,somewhere\n",
     "horses/form_H901.csv": "場次,名次,日期,評分,頭馬距離\n821,01,14/07/24,52,頸位\n"
-    "700,05,26/05/24,54,3\n海外,2,01/03/24,,\n",
+    "700,05,26/05/24,54,3\n海外,2,01/03/24,,far\n",
+    "README.md": "<p>An archive</p>",
+    "log.csv": "date,message\n2024-07-14,one,two\n",
     "horses/profiles.csv": "horse_no,name,出生地,毛色___性別,父系\nH901,晨光 (H901) (已退役),澳洲,棗 / 閹,Some Sire\n",
 }
 ENGLISH = (
@@ -71,7 +73,7 @@ def test_the_tables_that_belong_together_are_joined(home, folder):
         "1 row of dividends that pay nothing",
         "of races overseas",
         "no race number",
-        "Not imported: links.csv",
+        "links.csv, log.csv, README.md",
     ):
         assert words in notes
 

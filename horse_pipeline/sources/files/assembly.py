@@ -9,7 +9,7 @@ from horse_pipeline.notation.horses import BRAND, FULL_ID
 from horse_pipeline.notation.text import CHINESE
 from horse_pipeline.sources.files.cells import gives, lenient, one_row_per_key, read_rows
 from horse_pipeline.sources.files.findings import Findings, counted, listed
-from horse_pipeline.sources.files.recognition import PLACE, Holding, columns_of
+from horse_pipeline.sources.files.recognition import PLACE, SEASON_RACE_NO, Holding, columns_of
 from horse_pipeline.sources.files.runs import ANY_NAME, IS_CLUB_ID, claims_not_taken_off, with_horse_ids
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.horse_ids import (
@@ -35,6 +35,7 @@ from horse_pipeline.warehouse.schema import (
     RACE_KEY,
     RACE_NO,
     RUNNER_KEY,
+    VENUE,
     Column,
     Table,
 )
@@ -84,6 +85,9 @@ def read_holding(holding: Holding, findings: Findings) -> pl.DataFrame:
         columns = [*(column for column in columns if column.name != "horse_no"), Column("run_on", pl.Date, "")]
     if table is RACES and not sheet.has(RACE_NO):
         columns += [HORSE_ID]
+    if table is RUNNERS and not sheet.has(RACE_NO):
+        # These tell a run overseas, whose other cells need not be readable.
+        columns += [SEASON_RACE_NO, VENUE]
     rows = read_rows(sheet, columns, set(table.key) - optional, findings).rename({"run_on": "date"}, strict=False)
     if table is HORSES and "age" not in rows:
         rows = rows.with_columns(age=pl.lit(None, pl.Int32))

@@ -1,6 +1,5 @@
 """All that is wrong with a user's files, and all that was passed over, gathered so that it is said at once."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -36,8 +35,7 @@ class Findings:
     """What the user must mend, or agree to leave out."""
     unknown_words: dict[str, list[str]] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
-    passed_over: Counter[str] = field(default_factory=Counter)
-    first_passed_over: dict[str, str] = field(default_factory=dict)
+    passed_over: dict[str, list[pl.DataFrame]] = field(default_factory=dict)
 
     def refuse(self, rows: pl.DataFrame, header: str, cause: str) -> None:
         """A problem for each file that has any of these rows."""
@@ -49,14 +47,14 @@ class Findings:
     def pass_over(self, rows: pl.DataFrame, what: str) -> None:
         """Count rows that are rightly left out. `what` completes the words `3 rows`."""
         if rows.height:
-            self.passed_over[what] += rows.height
-            self.first_passed_over.setdefault(what, f"{file_name(rows[SOURCE][0])}, row {rows[ROW][0]}")
+            self.passed_over.setdefault(what, []).append(rows.select(SOURCE, ROW))
 
     def notes(self) -> list[str]:
         notes = [
             *(
-                f"Passed over {counted(count, 'row')} {what}, starting at {self.first_passed_over[what]}."
-                for what, count in self.passed_over.items()
+                f"Passed over {counted(pl.concat(parts).n_unique(), 'row')} {what}, "
+                f"starting at {file_name(parts[0][SOURCE][0])}, row {parts[0][ROW][0]}."
+                for what, parts in self.passed_over.items()
             ),
             *(f"Not known as {what}, and left out: {listed(words)}." for what, words in self.unknown_words.items()),
             *self.remarks,

@@ -146,7 +146,8 @@ def _json(source: str, text: str, allowance: Allowance) -> list[Grid]:
 
 def _json_cells(record: dict[str, Any], prefix: str = "") -> tuple[dict[str, str], dict[str, list[Any]]]:
     """A record's values as text, and its lists of records. `{"jockey": {"name": ...}}` is the column `jockey name`."""
-    cells, lists = {}, {}
+    cells: dict[str, str] = {}
+    lists: dict[str, list[Any]] = {}
     for key, value in record.items():
         if isinstance(value, dict):
             inner, inner_lists = _json_cells(value, "" if key.lower() in ("data", "meeting", "race") else f"{key} ")

@@ -40,6 +40,7 @@ from horse_pipeline.warehouse.tables.horses import HORSES
 from horse_pipeline.warehouse.tables.runners import RUNNERS
 
 TABLES_DESCRIBED = 3
+OTHER_MARKUP = (".md", ".svg", ".xml", ".vue", ".php")
 
 
 @dataclass
@@ -86,7 +87,7 @@ def read_contents(path: Path, mapping: Mapping[str, str] | None = None) -> Conte
         for file in files:
             try:
                 is_table = file.origin == path or file.name.lower().endswith(grids.SUFFIXES)
-                if file.is_page():
+                if file.is_page() and not file.name.lower().endswith(OTHER_MARKUP):
                     pages.append(file)
                 elif is_table:
                     tables.append(file)
@@ -127,6 +128,9 @@ def read_contents(path: Path, mapping: Mapping[str, str] | None = None) -> Conte
             raise _nothing_to_import(path, others, unread)
         contents.rows = read_holdings(found, findings)
         contents.without_race_no = [h.sheet for h in found if h.table is RUNNERS and not h.sheet.has(RACE_NO)]
+    findings.problems += [
+        fault for sheet in sheets if not any(sheet.sources == o.sources for o in others) for fault in sheet.faults
+    ]
     if names := [*(_label(sheet) for sheet in others), *_by_kind(unread)]:
         findings.remarks.append(f"Not imported: {listed(names)}.")
     return contents
@@ -141,7 +145,7 @@ def _sheets(path: Path, files: list[Document], mapping: Mapping[str, str] | None
                 allowance.spend(len(chunk))
         allowance.spend(0)
     allowance.used = 0
-    reader = SheetReader([*all_columns(), *observatory.COLUMNS], findings, mapping)
+    reader = SheetReader([*all_columns(), *observatory.COLUMNS], mapping)
     for file in files:
         try:
             reader.read(file, allowance, named_table(file.name), facts_in_name(file.file_name))

@@ -147,7 +147,7 @@ def _unknown_people(runners: pl.DataFrame, stored: History, role: str) -> Iterat
                 " The history has its names in the other language: crawl, or import a result that it has in this one."
             )
         is_many = len(likely) > max(2, runners.filter(date=day, race_no=race_no).height / 2)
-        yield Notice(text, race_no, is_foreign or is_many or any(likely.values()), day)  # type: ignore[arg-type]
+        yield Notice(text, race_no, is_foreign or is_many or any(likely.values()), day)
 
 
 def _likely_person(name: str, known: list[str]) -> str | None:

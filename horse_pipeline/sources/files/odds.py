@@ -8,7 +8,6 @@ import polars as pl
 
 from horse_pipeline.errors import UserError
 from horse_pipeline.notation import dates, pools, runs
-from horse_pipeline.notation.numbers import zero_as_blank
 from horse_pipeline.notation.people import initials_and_surname
 from horse_pipeline.notation.text import if_any, is_chinese, tidy
 from horse_pipeline.sources.files.cells import lenient, one_row_per_key, read_rows, with_likely_dates
@@ -37,12 +36,6 @@ from horse_pipeline.warehouse.tables.dividends import COMBINATIONS_FIT
 from horse_pipeline.warehouse.tables.horses import NAME, NAME_ZH
 from horse_pipeline.warehouse.tables.odds import ODDS
 
-
-def _no_price(text: str) -> None:
-    if not runs.withdrawal(text):
-        zero_as_blank(text)
-
-
 ANY_ODDS = ("odds", "current_odds", "latest_odds", "live_odds", "price", "賠率")
 WIN = Column(
     "win_odds",
@@ -50,7 +43,7 @@ WIN = Column(
     "The price of a win",
     bounds=(1, 9999),
     aliases=("current_win_odds", "獨贏賠率", *ANY_ODDS, "win", "獨贏"),
-    otherwise=_no_price,
+    otherwise=runs.no_price,
 )
 PLACE = replace(WIN, name="place_odds", aliases=("pla_odds", "位置賠率", "place", "pla", "位置"))
 PRICE = replace(WIN, name="odds", aliases=ANY_ODDS, bounds=ODDS.column("odds").bounds)

@@ -11,7 +11,7 @@ from horse_pipeline.notation import pools, races, runs
 from horse_pipeline.notation.text import UnknownWord, if_any, printable, tidy, words
 from horse_pipeline.sources.files.cells import one_row_per_key, read_rows
 from horse_pipeline.sources.files.documents import Document, Source, document, pasted
-from horse_pipeline.sources.files.findings import ROW, SOURCE, Findings
+from horse_pipeline.sources.files.findings import Findings
 from horse_pipeline.sources.files.matching import field_of, require_same_horses, with_numbers, with_race
 from horse_pipeline.sources.files.pages import read_pages
 from horse_pipeline.sources.files.recognition import PLACE, columns_of
@@ -126,7 +126,7 @@ def _typed_order(text: str) -> list[dict] | None:
 def _from_sheets(
     file: Document, field: pl.DataFrame, race_no: int | None, findings: Findings
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    sheets, runners, dividends = read_sheets(file, COLUMNS), [], [DIVIDENDS.conform()]
+    sheets, runners, dividends = read_sheets(file, COLUMNS), list[pl.DataFrame](), [DIVIDENDS.conform()]
     for sheet in sheets:
         if sheet.cells.is_empty():
             continue
@@ -164,7 +164,7 @@ def _held_against(
     for race_no, horse_no in runners.filter(runners.select(number).is_duplicated()).select(number).head(1).rows():
         raise UserError(f"{file.name}: no. {horse_no} of race {race_no} is given twice.")
     dividends = one_row_per_key(
-        dividends.with_columns(**{SOURCE: pl.lit(file.name), ROW: 1}), DIVIDENDS.key, DIVIDENDS.columns, findings
+        dividends.with_columns(source=pl.lit(file.name), row=1), DIVIDENDS.key, DIVIDENDS.columns, findings
     )
     findings.require_none()
     winners = runners.filter(place=1).select("race_no", combination=pl.col("horse_no").cast(pl.String))

@@ -44,6 +44,8 @@ class Sheet:
     title: str = ""
     implied: tuple[str, ...] = ()
     """The headers of the columns that a title or a file's name gave."""
+    faults: tuple[str, ...] = ()
+    """What is wrong with the rows that were left out. It matters only if the sheet is used."""
 
     @property
     def source(self) -> str:
@@ -110,14 +112,15 @@ class Batch:
 
     title: str
     sources: dict[str, None] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
     rows: list[tuple[str, int, str]] = field(default_factory=list)
 
 
 class SheetReader:
     """Gathers grids, so that thousands of small files cost little more than one large one."""
 
-    def __init__(self, columns: Iterable[Column], findings: Findings, mapping: Mapping[str, str] | None = None) -> None:
-        self.findings, self.mapping, self.known = findings, mapping or {}, known_keys(columns)
+    def __init__(self, columns: Iterable[Column], mapping: Mapping[str, str] | None = None) -> None:
+        self.mapping, self.known = mapping or {}, known_keys(columns)
         self.batches: dict[tuple[tuple[str, ...], tuple[str, ...], object], Batch] = {}
         self.row_count = 0
         self.score = lru_cache(maxsize=1024)(self._score)
@@ -140,7 +143,9 @@ class SheetReader:
             key = ((*extra, *headers), tuple(extra), (kind, grid.delimiter, title))
             batch = self.batches.setdefault(key, Batch(title))
             batch.sources[grid.source] = None
-            batch.rows += [(grid.source, number, prefix + row) for number, row in self._body(grid, block, headers)]
+            batch.rows += [
+                (grid.source, number, prefix + row) for number, row in self._body(grid, block, headers, batch.faults)
+            ]
             self.row_count += len(block.body)
 
     def sheets(self) -> list[Sheet]:
@@ -150,7 +155,7 @@ class SheetReader:
             names = [str(at) for at in range(len(headers) + 1)]
             cells = pl.col("line").str.splitn(CELL_BREAK, len(names)).struct.rename_fields(names)
             rows = rows.with_columns(cells).unnest("line").drop(names[-1])
-            sheets.append(Sheet(rows, headers, tuple(batch.sources), batch.title, implied))
+            sheets.append(Sheet(rows, headers, tuple(batch.sources), batch.title, implied, tuple(batch.faults)))
         return sheets
 
     def _score(self, row: str) -> int:
@@ -195,7 +200,7 @@ class SheetReader:
                 block.body.append((number, row))
         yield block
 
-    def _body(self, grid: Grid, block: Block, headers: Sequence[str]) -> list[tuple[int, str]]:
+    def _body(self, grid: Grid, block: Block, headers: Sequence[str], faults: list[str]) -> list[tuple[int, str]]:
         """The rows less empty ones, ruled lines, repeats of the header, and notes in words below the table."""
         header = block.header.strip(FILLER)
         rows = [(number, row) for number, row in block.body if not RULE.fullmatch(row) and row.strip(FILLER) != header]
@@ -215,7 +220,7 @@ class SheetReader:
         }
         for number, count in list(odd.items())[:1]:
             others = f", as in {len(odd) - 1:,} more" if len(odd) > 1 else ""
-            self.findings.problems.append(
+            faults.append(
                 f"{grid.source}, row {number}: it has {count} cells and the header has {width}{others}. "
                 "Look for a missing or extra separator, or for a file that was cut short."
             )
@@ -240,8 +245,8 @@ def _stated(title: list[str], before: dict[str, Any], is_by_race: bool) -> dict[
 
 def read_sheets(source: Source, columns: Sequence[Column], max_bytes: int = MAX_RACE_DAY_BYTES) -> list[Sheet]:
     """A file's tables: one, or one for each sheet of a workbook or for each layout in a pasted text."""
-    file, findings = document(source), Findings()
-    reader = SheetReader(columns, findings)
+    file, reader = document(source), SheetReader(columns)
     reader.read(file, Allowance(file.name, max_bytes))
-    findings.require_none()
-    return reader.sheets()
+    sheets = reader.sheets()
+    Findings([fault for sheet in sheets for fault in sheet.faults]).require_none()
+    return sheets

@@ -6,7 +6,6 @@ from horse_pipeline.errors import UserError
 from horse_pipeline.notation import races
 from horse_pipeline.notation.text import printable, words
 from horse_pipeline.sources.files.documents import MAX_RACE_DAY_BYTES, Allowance, Document
-from horse_pipeline.sources.files.findings import Findings
 from horse_pipeline.sources.files.grids import BINARY_STARTS, CELL_BREAK, Grid, decoded
 from horse_pipeline.sources.files.sheets import Sheet, SheetReader
 from horse_pipeline.warehouse.schema import Column
@@ -43,7 +42,7 @@ def typed_sheet(
         rows.append(CELL_BREAK.join(cell or "" for cell in (race_no, *cells)) if cells and not title else "")
     if not has_begun:
         return None
-    reader = SheetReader(columns, Findings())
+    reader = SheetReader(columns)
     reader.add(Grid(source, [CELL_BREAK.join(("race_no", *headers)), *rows], first_row=0))
     (sheet,) = reader.sheets()
     return sheet if race_no else sheet.without("race_no")

@@ -3,7 +3,6 @@
 import polars as pl
 
 from horse_pipeline.notation import runs
-from horse_pipeline.notation.numbers import zero_as_blank
 from horse_pipeline.notation.text import NoRow
 from horse_pipeline.warehouse.schema import (
     COMBINATION,
@@ -18,8 +17,7 @@ from horse_pipeline.warehouse.tables.dividends import COMBINATIONS_FIT
 
 
 def _no_price(text: str) -> None:
-    if not runs.withdrawal(text):
-        zero_as_blank(text)
+    runs.no_price(text)
     raise NoRow("of tickets with no price")
 
 

@@ -196,12 +196,13 @@ RUNNERS = Table(
             pl.Int32,
             "Declared weight of the horse",
             "body_weight",
-            (600, 1600),
+            (run_columns.LIGHTEST_HORSE_LB, 1600),
             aliases=(
                 *("declared_weight", "horse_weight", "declared_horse_weight", "declar_horse_wt", "declared_wt"),
                 *("declar_wt", "horse_wt", "declared_horse_wt", "on_date_weight", "排位體重", "馬匹體重", "體重"),
             ),
             otherwise=zero_as_blank,
+            within=(Within(run_columns.CARD_WEIGHT.spellings, whole),),
         ),
         DRAW,
         Column(
