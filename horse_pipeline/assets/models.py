@@ -46,9 +46,7 @@ def predictions(
     """Each model's out-of-sample forecast for each starter of the test period, from the latest run."""
     from horse_pipeline.models.steps import predict_tests
 
-    own, reference = (
-        predict_tests(home, features, history, trained_models.filter(is_reference=each)) for each in (False, True)
-    )
+    own, reference = predict_tests(home, features, history, trained_models)
     cache.write_frame(home, REFERENCE_PREDICTIONS, fingerprint(reference), reference)
     return Built(own, entries=(REFERENCE_PREDICTIONS,), metadata={"experiment": experiment.name})
 

@@ -17,7 +17,7 @@ from horse_pipeline import cache
 from horse_pipeline.home import Home
 from horse_pipeline.models import backtest_runs, explanation, live, tensor_store, tracking
 from horse_pipeline.models.architecture import Architecture
-from horse_pipeline.models.catalogue import LIVE
+from horse_pipeline.models.catalogue import FORM, LIVE
 from horse_pipeline.models.model_store import load_model
 from horse_pipeline.models.plan import Experiment
 from horse_pipeline.models.settings import rerated
@@ -83,15 +83,25 @@ def train_models(home: Home, tensors: pl.DataFrame) -> pl.DataFrame:
     return tensors.drop("file", "version", "validation_from").hstack(pl.DataFrame(trained))
 
 
-def predict_tests(home: Home, features: pl.LazyFrame, history: History, models: pl.DataFrame) -> pl.DataFrame:
-    """Rows of the table `predictions`, for some of the rows of `train_models`."""
-    parts = []
-    for season, runners in _tests(features, history, models):
-        first, uri = season["test_from"], season["model_uri"]
-        version = fingerprint(uri, season["test_version"], code_version(_predict))
+def predict_tests(
+    home: Home, features: pl.LazyFrame, history: History, models: pl.DataFrame
+) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """Rows of the table `predictions` from the models of `train_models`: the experiment's own, and its references'."""
+    parts: dict[bool, list[pl.DataFrame]] = {False: [], True: []}
+    forms: dict[date, tuple[str, pl.DataFrame]] = {}
+    # A season's models share one draw of the earlier odds, which needs the predictions of its `form`.
+    ordered = models.sort(pl.col("model") != FORM.name, "is_reference", maintain_order=True)
+    for season, runners in _tests(features, history, ordered):
+        first, uri, is_form = season["test_from"], season["model_uri"], season["model"] == FORM.name
+        form_uri, form = forms[first] if first in forms and not is_form else (None, None)
+        version = fingerprint(uri, form_uri, season["test_version"], code_version(_predict))
         name = f"predictions/{season['model']}-{fingerprint(season['architecture'], season['seed'])}-from-{first}"
-        parts.append(cache.cached_frame(home, name, version, partial(_predict, home, uri, runners)))
-    return PREDICTIONS.conform(pl.concat(parts) if parts else ())
+        rows = cache.cached_frame(home, name, version, partial(_predict, home, uri, runners, form))
+        parts[season["is_reference"]].append(rows)
+        if is_form:
+            forms.setdefault(first, (uri, rows))
+    own, references = (PREDICTIONS.conform(pl.concat(each) if each else ()) for each in parts.values())
+    return own, references
 
 
 def weigh_groups(home: Home, features: pl.LazyFrame, history: History, models: pl.DataFrame) -> pl.DataFrame:
@@ -138,5 +148,5 @@ def _tests(features: pl.LazyFrame, history: History, models: pl.DataFrame) -> It
             yield season, Period(season["test_from"], season["test_to"]).rows(own)
 
 
-def _predict(home: Home, uri: str, runners: pl.DataFrame) -> pl.DataFrame:
-    return out_of_sample(load_model(home, uri), runners)
+def _predict(home: Home, uri: str, runners: pl.DataFrame, form: pl.DataFrame | None) -> pl.DataFrame:
+    return out_of_sample(load_model(home, uri), runners, form)

@@ -12,6 +12,7 @@ import polars as pl
 from horse_pipeline.betting.drift import blur
 from horse_pipeline.errors import UserError
 from horse_pipeline.models.architecture import Architecture
+from horse_pipeline.models.catalogue import FORM
 from horse_pipeline.models.training_set import LEAST_RACES, races_to_learn_from
 from horse_pipeline.seasons import season_of, season_start
 from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
@@ -65,8 +66,11 @@ def _default_start(days: list[date]) -> date:
     return next(trainable, days[len(days) * 2 // 3])
 
 
-def out_of_sample(predictor: "Predictor", runners: pl.DataFrame) -> pl.DataFrame:
-    """The rows of the `predictions` table for feature rows of races that have been run."""
+def out_of_sample(predictor: "Predictor", runners: pl.DataFrame, form: pl.DataFrame | None = None) -> pl.DataFrame:
+    """The rows of the `predictions` table for feature rows of races that have been run.
+
+    Late money follows form, so the odds before the close are drawn knowing `form`'s predictions of the races.
+    """
     if runners["date"].le(predictor.trained_through).any():
         raise ValueError(
             f"{predictor.name} was trained on races to {predictor.trained_through}, so cannot test on them"
@@ -74,8 +78,8 @@ def out_of_sample(predictor: "Predictor", runners: pl.DataFrame) -> pl.DataFrame
     runners = predictor.usable(runners)
     if runners.is_empty():
         return PREDICTIONS.conform()
-    early = blur(runners)
     predictions = predictor.predict(runners)
+    early = blur(runners, form=predictions if predictor.name == FORM.name else form)
     # What a bettor could have known: the model's view had it seen the odds before they closed.
     bettors = (
         predictor.score(early.with_columns(win_odds="early_odds")) if predictor.architecture.sees_odds else predictions
