@@ -13,6 +13,8 @@ import numpy as np
 
 from horse_pipeline.betting.ordering import Order
 from horse_pipeline.errors import UserError
+from horse_pipeline.notation import pools as notation
+from horse_pipeline.notation.text import if_any
 
 
 @dataclass(frozen=True)
@@ -74,10 +76,9 @@ EARLIER_TERMS = (
 
 
 def pool_named(name: str) -> Pool:
-    """A pool by a name as a user might type it, such as `quinella-place`."""
-    for pool in POOLS.values():
-        if pool.name.replace(" ", "") == "".join(filter(str.isalnum, name.upper())):
-            return pool
+    """A pool by a name as a user might type it, such as `quinella-place`, `QPL` or `位置Q`."""
+    if (known := if_any(notation.pool)(name)) in POOLS:
+        return POOLS[known]
     raise UserError(f"There is no pool called {name!r}. The pools are {', '.join(POOLS)}.")
 
 

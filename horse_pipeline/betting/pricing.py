@@ -86,14 +86,18 @@ class PricedRaces:
         self.error_sd = knot_weights(self.minutes_left) @ tote.close.error_sd * (not is_final)
         self.overround = (1 / self.win_odds).sum(axis=1)
         has_withdrawal = self.column("declared")[:, 0] > self.starters
-        least = np.where(has_withdrawal, boards.LEAST_AFTER_WITHDRAWAL, boards.LEAST_OVERROUND)
-        self.has_odds = (self.overround >= least) & (self.overround <= boards.MOST_OVERROUND)
+        self.least_overround = np.where(has_withdrawal, boards.LEAST_AFTER_WITHDRAWAL, boards.LEAST_OVERROUND)
+        self.has_odds = self.could_be_paid(self.overround)
         self.seen_shares = np.where(np.isnan(self.overround)[:, None], 1.0, 1 / self.win_odds)
         self.seen_shares /= self.seen_shares.sum(axis=1, keepdims=True)
         self.shares = self._closing(self.seen_shares)
         self.order = Order.at(self.terms, centred_log(self.shares))
         self.finishes = Finishes(self.order, self.places)
         self.seen = {} if odds is None else self._seen(odds.join(self.keys.with_row_index("race"), on=RACE_KEY))
+
+    def could_be_paid(self, overround: np.ndarray) -> np.ndarray:
+        """Whether a win board could have this sum of 1/odds."""
+        return (overround >= self.least_overround) & (overround <= boards.MOST_OVERROUND)
 
     def win_returns(self, odds: np.ndarray) -> np.ndarray:
         """What HK$1 on each runner is expected to return at the close, if the board showed it at each of `odds`
@@ -321,7 +325,9 @@ class PricedRace:
             nearest = rises[rises >= now][:1] if edges[now] < MIN_EDGE else rises[rises < now][-1:]
             for at in nearest:
                 takes[horse] = np.ceil(100 * np.interp(MIN_EDGE, edges[at : at + 2], prices[at : at + 2])) / 100
-        return takes
+        # A price that only a whole new board could hold is too far off to wait for.
+        overround = self.priced.overround + 1 / takes - 1 / self.priced.win_odds[0]
+        return np.where(self.priced.could_be_paid(overround), takes, np.nan)
 
 
 def price_race(

@@ -135,7 +135,11 @@ def test_a_wrong_bet_line_is_refused_with_its_cause(line, cause):
 
 
 def test_pools_are_found_by_the_names_that_people_type():
-    assert [pool_named(name).name for name in ("quinella-place", "First4")] == ["QUINELLA PLACE", "FIRST 4"]
+    assert [pool_named(name).name for name in ("quinella-place", "First4", "qin")] == [
+        "QUINELLA PLACE",
+        "FIRST 4",
+        "QUINELLA",
+    ]
     with pytest.raises(UserError, match="The pools are WIN"):
         pool_named("exacta")
 

@@ -39,14 +39,14 @@ def test_a_runner_repriced_at_its_take_has_an_edge_of_five_per_cent(form, seed, 
         rest = (1 / odds).sum() - np.array([1 / odds[horse], 1 / take])
         rescaled, alone = (np.where(np.arange(len(odds)) == horse, take, odds * by) for by in (rest[0] / rest[1], 1))
         for again in (price_race(rows, board(each, minutes_left)) for each in (rescaled, alone)):
-            assert again.faults or again.runners["edge"][horse] == pytest.approx(0.05, abs=0.01)
+            assert again.runners["edge"][horse] == pytest.approx(0.05, abs=0.01)
 
 
 def test_take_lies_below_the_odds_just_where_the_edge_is_reached():
-    runners = price_race(ROWS, board(ODDS)).runners
-    assert runners["lowest_odds"].count() == len(FORM)
+    runners = price_race(ROWS, board(ODDS)).runners.drop_nulls("lowest_odds")
+    assert runners["horse_no"].to_list() == [2, 3, 4, 5, 6, 7, 8], "the favourite would have to lose half its backers"
     assert (runners["lowest_odds"] <= runners["current_odds"]).to_list() == (runners["edge"] >= 0.05).to_list()
-    assert (runners["edge"] >= 0.05).to_list() == [False, True, *[False] * 6]
+    assert (runners["edge"] >= 0.05).to_list() == [True, *[False] * 6]
 
 
 def test_there_is_no_take_if_the_model_only_follows_the_odds():
