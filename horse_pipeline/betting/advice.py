@@ -11,8 +11,9 @@ from horse_pipeline.betting import gate
 from horse_pipeline.betting.book import QUOTES, open_book
 from horse_pipeline.betting.gate import LAST_MINUTES, PLAN_POOL
 from horse_pipeline.betting.pools import pool_named
-from horse_pipeline.betting.pricing import BLEND, MIN_EDGE, TICKETS, PricedRace, PricedRaces
-from horse_pipeline.betting.staking import Staking
+from horse_pipeline.betting.pricing import PricedRace
+from horse_pipeline.betting.quotes import BLEND, TICKETS, PricedRaces
+from horse_pipeline.betting.staking import MIN_EDGE, Staking
 from horse_pipeline.betting.strategies import FIXED_PLAN, BettingPlan, race_facts, sized_bets, wanted_bets
 from horse_pipeline.errors import UserError
 from horse_pipeline.warehouse.schema import RACE_KEY
@@ -91,7 +92,7 @@ def bets_for(
             book, race_facts(rows), advised.plan, staking, None if held is None else _quoted(priced, held)
         )
         wanted.append(bets.with_columns(model=pl.lit(advised.model), needs_rebate=advised.needs_rebate))
-    placed_hkd = 0 if held is None else held["stake_hkd"].sum()
+    placed_hkd = 0 if held is None else float(held["stake_hkd"].sum())
     bets = sized_bets(pl.concat(wanted, how="diagonal_relaxed"), staking, spent_hkd, placed_hkd)
     bets = bets.filter(~pl.col("needs_rebate") | (pl.col("rebate_hkd") > 0))
     return bets.with_columns(is_proven=advice.is_proven).select(BETS.names()).cast(BETS)

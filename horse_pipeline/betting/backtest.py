@@ -12,7 +12,7 @@ from horse_pipeline.betting import gate
 from horse_pipeline.betting.book import Book, open_book
 from horse_pipeline.betting.dividends import PUBLIC_EXPONENTS
 from horse_pipeline.betting.past_races import ToteHistory, at_boards, run_races
-from horse_pipeline.betting.pricing import BLEND, CANDIDATES, PricedRaces, price_races
+from horse_pipeline.betting.quotes import BLEND, CANDIDATES, PricedRaces, price_races
 from horse_pipeline.betting.scores import MARKET_PROBABILITY, Estimate, bootstrap
 from horse_pipeline.betting.settlement import POOL_KEY, PROFIT, settle
 from horse_pipeline.betting.staking import Staking, diluted

@@ -9,7 +9,7 @@ import polars as pl
 
 from horse_pipeline.betting.ordering import Order
 from horse_pipeline.betting.pools import POOLS, Finishes
-from horse_pipeline.betting.pricing import CANDIDATES, TICKETS, PricedRaces
+from horse_pipeline.betting.quotes import CANDIDATES, TICKETS, PricedRaces
 from horse_pipeline.warehouse.schema import RACE_KEY
 
 QUOTES = pl.Schema(TICKETS | {"ticket": pl.Int64} | dict.fromkeys(("pool_share", "takeout", "rebate"), pl.Float64))
@@ -30,7 +30,7 @@ class Book:
 def open_book(batches: Iterable[PricedRaces], pools: Iterable[str] = POOLS, limit: int = CANDIDATES) -> Book:
     names = list(pools)
     parts: dict[str, list[pl.DataFrame]] = defaultdict(lambda: [QUOTES.to_frame()])
-    orders = {}
+    orders: dict[tuple[date, int], tuple[Order, int]] = {}
     for races in batches:
         orders |= {key: (races.order.race(index), races.places) for index, key in enumerate(races.keys.rows())}
         for name in races.pools.keys() & names:

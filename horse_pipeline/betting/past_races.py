@@ -13,7 +13,7 @@ from horse_pipeline.betting.dividends import PRIOR_TICKETS, TERMS, refit_weights
 from horse_pipeline.betting.drift import with_form
 from horse_pipeline.betting.ordering import FIELD_FOR_THREE_PLACES, centred_log
 from horse_pipeline.betting.pools import Pool
-from horse_pipeline.betting.pricing import BLEND, FORM, PricedRaces, price_races
+from horse_pipeline.betting.quotes import BLEND, FORM, PricedRaces, price_races
 from horse_pipeline.betting.settlement import POOL_KEY, UNIT_HKD
 from horse_pipeline.betting.tote import Tote, default_tote
 from horse_pipeline.warehouse.history import History

@@ -1,253 +1,25 @@
-"""From a model's forecast and the odds seen to every ticket's chance, price and edge at the close.
+"""One race as race day shows it: its runners with their edges and Take, any ticket, and the faults in its odds."""
 
-Race day prices one race with `price_race`, and the backtest many with `price_races`. Both are `PricedRaces`.
-"""
-
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from horse_pipeline.betting import boards
-from horse_pipeline.betting.close import close_terms, knot_weights
-from horse_pipeline.betting.dividends import LATE_BACKING, LOWEST_PRICE, PUBLIC_EXPONENTS, dividend_terms
+from horse_pipeline.betting.dividends import LOWEST_PRICE
 from horse_pipeline.betting.lines import line_tickets
-from horse_pipeline.betting.ordering import (
-    DEEPEST,
-    FIELD_FOR_THREE_PLACES,
-    Order,
-    centred_log,
-    places_paid,
-    power_terms,
-    quadratic,
-    softmax,
-    terms_of,
-)
-from horse_pipeline.betting.pools import POOLS, Finishes, Pool, pool_named, ticket_rows, tickets
+from horse_pipeline.betting.pools import POOLS, Pool, pool_named, ticket_rows
+from horse_pipeline.betting.quotes import BLEND, CANDIDATES, FORM, TICKETS, PricedRaces
+from horse_pipeline.betting.staking import MIN_EDGE
 from horse_pipeline.betting.tote import Tote, default_tote
 from horse_pipeline.errors import UserError
-from horse_pipeline.seasons import SEASON, season_of
 from horse_pipeline.warehouse.schema import RACE_KEY
 
-FORM, BLEND = "form", "blend"
-MIN_EDGE = 0.05
-CANDIDATES = 20
-"""The likeliest tickets of each pool, among which a strategy chooses."""
 TAKE_RANGE = np.geomspace(1 / 3, 3, 61)
 """Take is sought among these multiples of the odds seen. The models have met few larger moves."""
-LARGEST_SHARE = 0.95
 Z_80 = 1.281552
-ORDERS_IN_A_BATCH = 2_000_000
-LARGEST_FIELD = 40
-TICKETS = pl.Schema(
-    {"date": pl.Date, "race_no": pl.Int32, "pool": pl.String, "combination": pl.String, "rank": pl.Int64}
-    | dict.fromkeys(("probability", "current_odds", "price"), pl.Float64)
-    | {"is_estimate": pl.Boolean, "edge": pl.Float64}
-)
-"""`rank` 1 is the likeliest. `current_odds` is the real price seen and `price` the one expected at the close, both for
-HK$1 with the stake. `is_estimate` says that the ticket's own price was not given."""
-
-
-class Seen(NamedTuple):
-    """One pool's real prices: (races, tickets), NaN where there is none."""
-
-    odds: np.ndarray
-    minutes_left: np.ndarray
-
-
-class PricedRaces:
-    """Races of one season with the same number of runners and of places paid, priced by one model.
-
-    `runners` is in order of race and horse number. It has the model's columns of `predictions`, and `horse_no`,
-    `declared`, `form_probability`, `forecast_odds`, `current_odds` and `minutes_left`. `odds` has the other pools' rows
-    of `boards.BOARD`, with RACE_KEY. With `is_final`, the odds are taken to be those of the close.
-    """
-
-    def __init__(self, runners: pl.DataFrame, odds: pl.DataFrame | None, tote: Tote, is_final: bool = False) -> None:
-        self.rows, self.tote, self.is_final = runners, tote, is_final
-        self.keys = runners.select(RACE_KEY).unique(maintain_order=True)
-        self.starters = runners.height // self.keys.height
-        if self.starters > LARGEST_FIELD:
-            raise UserError(f"A race of {self.starters} runners cannot be priced: the most is {LARGEST_FIELD}.")
-        self.places = places_paid(runners["declared"][0])
-        season = season_of(runners["date"][0])
-        self.pools = {
-            name: pool.in_season(season) for name, pool in POOLS.items() if pool.is_offered(self.starters, self.places)
-        }
-        self.numbers = self.column("horse_no").astype(int)
-        self.terms = terms_of(runners).reshape(*self.numbers.shape, -1, 3)
-        self.form = centred_log(self.column("form_probability"))
-        self.forecast = centred_log(1 / self.column("forecast_odds"))
-        self.win_odds = self.column("current_odds")
-        self.minutes_left = self.column("minutes_left").max(axis=1)
-        self.error_sd = knot_weights(self.minutes_left) @ tote.close.error_sd * (not is_final)
-        self.overround = (1 / self.win_odds).sum(axis=1)
-        has_withdrawal = self.column("declared")[:, 0] > self.starters
-        self.least_overround = np.where(has_withdrawal, boards.LEAST_AFTER_WITHDRAWAL, boards.LEAST_OVERROUND)
-        self.has_odds = self.could_be_paid(self.overround)
-        self.seen_shares = np.where(np.isnan(self.overround)[:, None], 1.0, 1 / self.win_odds)
-        self.seen_shares /= self.seen_shares.sum(axis=1, keepdims=True)
-        self.shares = self._closing(self.seen_shares)
-        self.order = Order.at(self.terms, centred_log(self.shares))
-        self.finishes = Finishes(self.order, self.places)
-        self.seen = {} if odds is None else self._seen(odds.join(self.keys.with_row_index("race"), on=RACE_KEY))
-
-    def could_be_paid(self, overround: np.ndarray) -> np.ndarray:
-        """Whether a win board could have this sum of 1/odds."""
-        return (overround >= self.least_overround) & (overround <= boards.MOST_OVERROUND)
-
-    def win_returns(self, odds: np.ndarray) -> np.ndarray:
-        """What HK$1 on each runner is expected to return at the close, if the board showed it at each of `odds`
-        (races, runners, prices).
-
-        A runner's own odds state its share of the pool, and its rivals divide the rest as they do now. So it makes no
-        difference whether the rivals' odds have been brought up to date with the runner's.
-        """
-        own = (1 / (odds * boards.WIN_OVERROUND)).clip(max=LARGEST_SHARE)[..., None]
-        is_own = np.eye(self.starters)[:, None]
-        rivals = self.seen_shares[:, None, None] * (1 - is_own)
-        shares = self._closing(own * is_own + (1 - own) * rivals / rivals.sum(axis=-1, keepdims=True))
-        chances = softmax(quadratic(self.terms[:, None, None, :, 0], centred_log(shares)))
-        return (is_own * chances / shares).sum(axis=-1) / boards.WIN_OVERROUND
-
-    def likeliest(self, pool: Pool, limit: int | None = CANDIDATES) -> pl.DataFrame:
-        """`quotes` for each race's likeliest tickets."""
-        chances = self.finishes.chances(pool)
-        kept = chances.shape[1] if limit is None else min(chances.shape[1], limit)
-        rows = np.sort(np.argpartition(chances, -kept, axis=1)[:, -kept:], axis=1)
-        ranked = np.argsort(-np.take_along_axis(chances, rows, axis=1), axis=1, kind="stable")
-        return self.quotes(pool, np.take_along_axis(rows, ranked, axis=1))
-
-    def quotes(self, pool: Pool, rows: np.ndarray) -> pl.DataFrame:
-        """TICKETS and what staking needs, for `rows` (races, count) of `tickets`."""
-        chance = self.finishes.chances(pool, rows)
-        seen, price = self._prices(pool, rows, chance)
-        price = np.where(self.has_odds[:, None], price.clip(LOWEST_PRICE), np.nan)
-        races, count = rows.shape
-        figures = {"probability": chance, "current_odds": seen, "price": price, "edge": chance * price - 1}
-        return self.named(pool, rows).with_columns(
-            *(pl.Series(name, values.ravel(), nan_to_null=True) for name, values in figures.items()),
-            rank=np.tile(np.arange(1, count + 1, dtype=np.int64), races),
-            is_estimate=~(seen < (np.inf if pool.name == "WIN" else boards.BOARD_CAP)).ravel(),
-            ticket=rows.ravel().astype(np.int64),
-            pool_share=pool.share(self.places),
-            takeout=pool.takeout,
-            rebate=pool.rebate,
-        )
-
-    def named(self, pool: Pool, rows: np.ndarray) -> pl.DataFrame:
-        """The race, `pool` and `combination` of `rows` (races, count) of `tickets`."""
-        horses = self._of_horses(self.numbers, pool, rows).reshape(-1, pool.picks)
-        combination = pl.concat_str([pl.Series(horse) for horse in horses.T], separator=" ")
-        keys = self.keys[np.repeat(np.arange(len(rows)), rows.shape[1])]
-        return keys.with_columns(pool=pl.lit(pool.name), combination=combination)
-
-    def first_guess(self, pool: Pool, rows: np.ndarray, is_seen: bool = False) -> tuple[np.ndarray, np.ndarray]:
-        """The price that the win odds imply, and the `dividend_terms` that correct it, at the close or when seen."""
-        shares, model, public = self._when_seen if is_seen else (self.shares, self.finishes, self._public)
-        by_public, by_model = public.chances(pool, rows), model.chances(pool, rows)
-        gaps = np.nan_to_num(self.forecast - centred_log(shares))
-        horses = (self._of_horses(values, pool, rows) for values in (shares, gaps))
-        return (1 - pool.takeout) / by_public, dividend_terms(by_public, by_model, *horses, self.starters)  # type: ignore[call-arg]
-
-    def estimate(self, pool: Pool, rows: np.ndarray, is_seen: bool = False) -> np.ndarray:
-        guess, terms = self.first_guess(pool, rows, is_seen)
-        backing = 0 if is_seen else LATE_BACKING * self.error_sd[:, None] ** 2
-        return guess * np.exp(terms @ self.tote.dividends[pool.name] - backing)
-
-    def is_payable(self, pool: Pool) -> np.ndarray:
-        """For each race, whether a pool could pay the prices given. A part of a board can only claim too much."""
-        odds = self.seen[pool.name].odds
-        claimed = np.where(odds < boards.BOARD_CAP, 1 / odds, 0).sum(axis=1) * pool.share(self.places)
-        whole = (1 / odds).sum(axis=1) * pool.share(self.places)
-        return (claimed <= 1 + boards.POOL_TOLERANCE) & ~(whole < 1 - boards.POOL_TOLERANCE)
-
-    def _prices(self, pool: Pool, rows: np.ndarray, chance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The real price seen, and the price expected at the close."""
-        if pool.name == "WIN":
-            seen = np.take_along_axis(self.win_odds, rows, axis=1)
-            returns = self.win_returns(np.nan_to_num(self.win_odds, nan=10)[..., None])[..., 0]
-            return seen, seen if self.is_final else np.take_along_axis(returns, rows, axis=1) / chance
-        price = self.estimate(pool, rows)
-        if pool.name not in self.seen:
-            return np.full(rows.shape, np.nan), price
-        seen, minutes_left = (np.take_along_axis(values, rows, axis=1) for values in self.seen[pool.name])
-        gap = np.where(seen < boards.BOARD_CAP, seen / self.estimate(pool, rows, is_seen=True), 1)
-        lasting = 1 if self.is_final else knot_weights(minutes_left) @ self.tote.close.persistence
-        is_sound = self.is_payable(pool)[:, None] & (gap <= boards.MOST_OVER_ESTIMATE)
-        return seen, np.where(is_sound, price * gap**lasting, np.nan)
-
-    def _closing(self, shares: np.ndarray) -> np.ndarray:
-        """The expected closing shares, for `shares` (races, ..., runners) seen."""
-        if self.is_final:
-            return shares
-        views = (np.expand_dims(view, tuple(range(1, shares.ndim - 1))) for view in (self.form, self.forecast))
-        return self.tote.close.shares(close_terms(centred_log(shares), *views), self.minutes_left)
-
-    @cached_property
-    def _public(self) -> Finishes:
-        return public_finishes(self.shares, self.places)
-
-    @cached_property
-    def _when_seen(self) -> tuple[np.ndarray, Finishes, Finishes]:
-        model = Finishes(Order.at(self.terms, centred_log(self.seen_shares)), self.places)
-        return self.seen_shares, model, public_finishes(self.seen_shares, self.places)
-
-    def column(self, name: str) -> np.ndarray:
-        return self.rows[name].cast(pl.Float64).to_numpy().reshape(-1, self.starters)
-
-    def _of_horses(self, values: np.ndarray, pool: Pool, rows: np.ndarray) -> np.ndarray:
-        """(races, count, picks) from each runner's `values`."""
-        return values[np.arange(len(rows))[:, None, None], tickets(pool, self.starters)[rows]]
-
-    def locate(self, pool: Pool, rows: pl.DataFrame) -> np.ndarray:
-        """For rows with `race` and `combination`, each one's row in `tickets`, or -1 if the race has no such ticket."""
-        words = pl.col("combination").str.split(" ")
-        numbers = rows.select(
-            pl.when(words.list.len() == pool.picks).then(words.list.get(i, null_on_oob=True)).alias(str(i))
-            for i in range(pool.picks)
-        ).cast(pl.Int64, strict=False)
-        is_horse = numbers.fill_null(-1).to_numpy()[..., None] == self.numbers[rows["race"].to_numpy(), None]
-        is_ticket = is_horse.any(axis=1).sum(axis=1) == pool.picks
-        return np.where(is_ticket, ticket_rows(pool, self.starters, is_horse.argmax(axis=2)), -1)
-
-    def _seen(self, odds: pl.DataFrame) -> dict[str, Seen]:
-        """Prices that were seen no later than one on a horse since withdrawn are stale, and are left out."""
-        seen = {}
-        for name in set(odds["pool"]) & set(self.pools) - {"WIN"}:
-            pool, rows = self.pools[name], odds.filter(pool=name).drop_nulls("odds")
-            left = pl.col("minutes_left").fill_null(np.inf)
-            stale_from = left.filter(pl.col("ticket") < 0).min().over("race")
-            rows = rows.with_columns(ticket=self.locate(pool, rows)).filter((left < stale_from).fill_null(True))
-            seen[name] = Seen(*np.full((2, self.keys.height, len(tickets(pool, self.starters))), np.nan))
-            for values, column in zip(seen[name], Seen._fields, strict=True):
-                values[rows["race"].to_numpy(), rows["ticket"].to_numpy()] = rows[column].to_numpy()
-        return seen
-
-
-def public_finishes(shares: np.ndarray, places: int) -> Finishes:
-    """The finishing order that shares of the win pool imply."""
-    return Finishes(Order.at(power_terms(shares, PUBLIC_EXPONENTS), np.zeros_like(shares)), places)
-
-
-def price_races(
-    runners: pl.DataFrame, tote: Tote, odds: pl.DataFrame | None = None, is_final: bool = False, depth: int = DEEPEST
-) -> Iterator[PricedRaces]:
-    """One model's races, a few at a time. `depth` is the last place that will be asked for: see `PricedRaces`."""
-    kind = [
-        SEASON,
-        pl.len().over(RACE_KEY).alias("starters"),
-        pl.col("declared").clip(upper_bound=FIELD_FOR_THREE_PLACES).alias("paid"),
-    ]
-    has_terms = "order_terms" in runners and not runners["order_terms"].has_nulls()
-    shape = pl.col("order_terms").list.len() if has_terms else pl.col("order_exponents").hash()
-    rows = runners.sort(*RACE_KEY, "horse_no").with_columns(*kind, shape=shape)
-    for (_, starters, _, _), alike in rows.group_by("season", "starters", "paid", "shape", maintain_order=True):
-        for batch in alike.iter_slices(starters * (1 + ORDERS_IN_A_BATCH // starters**depth)):
-            yield PricedRaces(batch, odds, tote, is_final)
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel, Field, model_validator
 
-from horse_pipeline.betting.pricing import MIN_EDGE as MIN_EDGE
 from horse_pipeline.betting.settlement import UNIT_HKD
 from horse_pipeline.errors import UserError
 from horse_pipeline.warehouse.schema import RACE_KEY
 
 REBATE_FROM_HKD = 10_000
+MIN_EDGE = 0.05
 RACE_CAP_SHARE, DAY_CAP_SHARE = 0.02, 0.10
 
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, model_validator
 
 from horse_pipeline.betting.book import Book
 from horse_pipeline.betting.pools import POOLS, pool_named
-from horse_pipeline.betting.pricing import CANDIDATES
+from horse_pipeline.betting.quotes import CANDIDATES
 from horse_pipeline.betting.scores import top_picks
 from horse_pipeline.betting.staking import MIN_EDGE, Staking, kelly_stakes, with_terms, within_caps
 from horse_pipeline.errors import UserError

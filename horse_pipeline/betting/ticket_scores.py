@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from horse_pipeline.betting.pools import POOLS, tickets
-from horse_pipeline.betting.pricing import BLEND, FORM, PricedRaces, price_races
+from horse_pipeline.betting.quotes import BLEND, FORM, PricedRaces, price_races
 from horse_pipeline.betting.scores import SMALLEST_PROBABILITY, bootstrap
 from horse_pipeline.betting.tote import default_tote
 from horse_pipeline.warehouse.schema import RACE_KEY

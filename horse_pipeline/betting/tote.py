@@ -24,7 +24,7 @@ class Tote:
 
     @classmethod
     def of(cls, parts: dict[str, Any]) -> Self:
-        return cls(**parts | {"close": CloseModel(**parts["close"])})
+        return cls(CloseModel(**parts["close"]), parts["dividends"], parts["boards"])
 
     @classmethod
     def from_table(cls, table: pl.DataFrame | None) -> "Tote":

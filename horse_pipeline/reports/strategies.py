@@ -7,7 +7,7 @@ import polars as pl
 
 from horse_pipeline.betting import gate
 from horse_pipeline.betting.backtest import BASES, PLAN_KEY, Backtest, estimate
-from horse_pipeline.betting.pricing import CANDIDATES
+from horse_pipeline.betting.quotes import CANDIDATES
 from horse_pipeline.betting.scores import bootstrap
 from horse_pipeline.betting.strategies import FIXED_PLAN
 from horse_pipeline.betting.ticket_scores import pool_scores

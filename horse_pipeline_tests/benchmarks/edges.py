@@ -21,9 +21,11 @@ from horse_pipeline.betting.close import OVERNIGHT
 from horse_pipeline.betting.drift import blur
 from horse_pipeline.betting.past_races import ToteHistory, at_boards, run_races
 from horse_pipeline.betting.pools import POOLS
-from horse_pipeline.betting.pricing import MIN_EDGE, price_race, price_races
+from horse_pipeline.betting.pricing import price_race
+from horse_pipeline.betting.quotes import price_races
 from horse_pipeline.betting.scores import bootstrap
 from horse_pipeline.betting.settlement import settle
+from horse_pipeline.betting.staking import MIN_EDGE
 from horse_pipeline.betting.strategies import FIXED_PLAN, race_facts
 from horse_pipeline.betting.ticket_scores import pool_scores
 from horse_pipeline.betting.tote import default_tote

@@ -22,7 +22,7 @@ from horse_pipeline.betting.dividends import TERMS
 from horse_pipeline.betting.drift import fit_drift
 from horse_pipeline.betting.past_races import at_boards, run_races, winning_tickets, with_boards, with_dividends
 from horse_pipeline.betting.pools import POOLS
-from horse_pipeline.betting.pricing import CANDIDATES, price_races
+from horse_pipeline.betting.quotes import CANDIDATES, price_races
 from horse_pipeline.betting.settlement import POOL_KEY
 from horse_pipeline.betting.tote import DEFAULTS, Tote
 from horse_pipeline.home import Home

@@ -13,7 +13,7 @@ from horse_pipeline.betting.backtest import backtest as real_backtest
 from horse_pipeline.betting.boards import BOARD
 from horse_pipeline.betting.book import open_book
 from horse_pipeline.betting.past_races import run_races
-from horse_pipeline.betting.pricing import price_races
+from horse_pipeline.betting.quotes import price_races
 from horse_pipeline.betting.scores import Estimate, top_picks
 from horse_pipeline.betting.staking import Staking
 from horse_pipeline.betting.strategies import FIXED_PLAN, Strategy

@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from horse_pipeline.betting.advice import advise, bets_for
 from horse_pipeline.betting.pools import POOLS
-from horse_pipeline.betting.pricing import CANDIDATES, price_race
+from horse_pipeline.betting.pricing import price_race
+from horse_pipeline.betting.quotes import CANDIDATES
 from horse_pipeline.betting.staking import Staking
 from horse_pipeline.errors import UserError
 from horse_pipeline_tests.betting.races import board, fields, odds_of, race
@@ -38,7 +39,7 @@ def test_a_runner_repriced_at_its_take_has_an_edge_of_five_per_cent(form, seed, 
     for horse, take in takes["index", "lowest_odds"].head(3).rows():
         rest = (1 / odds).sum() - np.array([1 / odds[horse], 1 / take])
         rescaled, alone = (np.where(np.arange(len(odds)) == horse, take, odds * by) for by in (rest[0] / rest[1], 1))
-        for again in (price_race(rows, board(each, minutes_left)) for each in (rescaled, alone)):
+        for again in (price_race(rows, board(each, minutes_left)) for each in (rescaled, alone) if each.min() >= 1):
             assert again.runners["edge"][horse] == pytest.approx(0.05, abs=0.01)
 
 

@@ -6,7 +6,7 @@ from horse_pipeline.betting.drift import blur
 from horse_pipeline.betting.ordering import Order
 from horse_pipeline.betting.past_races import run_races
 from horse_pipeline.betting.pools import POOLS
-from horse_pipeline.betting.pricing import price_races
+from horse_pipeline.betting.quotes import price_races
 from horse_pipeline.betting.tote import default_tote
 from horse_pipeline.features.encoding import Encoder
 from horse_pipeline.features.tensors import RaceArrays
