@@ -1,9 +1,15 @@
 """Facts of Hong Kong racing that both the ratings and the features use."""
 
+from typing import TYPE_CHECKING
+
 import polars as pl
 
 from horse_pipeline.warehouse.schema import RACE_KEY
 
+if TYPE_CHECKING:
+    from horse_pipeline.warehouse.past import Past
+
+FRESH_DAYS = 60
 SECONDS_PER_LENGTH = 0.16
 TRACK = ["venue", "surface", "distance_m"]
 """Races that agree in these start from the same place and take the same turns."""
@@ -95,3 +101,14 @@ def measure_trials(trials: pl.DataFrame) -> pl.DataFrame:
         margin=pl.col("margin") - pl.col("margin").mean().over(BATCH),
         early=(0.5 - (positions.list.first() - 0.5) / pl.col("size")).clip(-0.5, 0.5),
     )
+
+
+def trial_share(past: "Past", has_trial: pl.Expr) -> pl.Expr:
+    """The share of similar runners that had a trial lately: newcomers, horses back from a rest, or the others.
+
+    What "no trial" means depends on it, since a source may cover one venue or three, or may stop.
+    """
+    rest_days = (pl.col("date") - past.last("date")).dt.total_days()
+    kind = (rest_days > FRESH_DAYS).cast(pl.Int8).fill_null(-1)
+    seen = past.with_measures(past.card.select(trialled=has_trial))
+    return seen.average([kind], ["trialled"], days=20, shrink=1)["trialled"]

@@ -52,5 +52,5 @@ GROUPS = {
 
 def feature_tables() -> list[str]:
     """Every table that a feature or a rating reads."""
-    further = {table for reader in (*GROUPS.values(), *SYSTEMS.values()) for table in reader.tables}
-    return sorted({"races", "runners", "horses", "weather", *further})
+    further = [group.tables for group in GROUPS.values()] + [system.tables for system in SYSTEMS.values()]
+    return sorted({"races", "runners", "horses", "weather"}.union(*further))

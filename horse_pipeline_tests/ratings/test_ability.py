@@ -7,7 +7,7 @@ import pytest
 from horse_pipeline.racing import centred
 from horse_pipeline.ratings.ability import kalman
 from horse_pipeline.ratings.ability.model import build
-from horse_pipeline.ratings.ability.points import PARTS, POINTS_PER_UNIT
+from horse_pipeline.ratings.ability.points import POINTS_PER_UNIT
 from horse_pipeline.ratings.ability.system import Parameters, prepare
 from horse_pipeline.ratings.fit import Choices
 from horse_pipeline.ratings.systems import rate
@@ -21,6 +21,7 @@ from horse_pipeline_tests.conftest import REPOSITORY
 from horse_pipeline_tests.ratings.races import FIRST_DAY, fields_of, rated_on
 
 ALWAYS_KNOWN = pl.exclude("well_in", "^last_.*$", "best_figure", "^usual_.*surprise$", "^.*_points$")
+PARTS = "^part_.*$"
 RACE = {"A": 1, "B": 2, "C": 3, "D": 4}
 
 
@@ -48,8 +49,8 @@ def test_the_parts_add_up_to_the_strength_against_the_field(simulated):
     model = build(prepare(simulated.fields(), simulated.tables), Parameters())
     strength = (kalman.replay(model).state * model.loading)[:, : kalman.ERROR].sum(1)
     ratings = rate("ability", simulated).with_columns(strength=POINTS_PER_UNIT * strength)
-    assert ratings.select((pl.sum_horizontal(*PARTS) - centred(pl.col("strength"))).abs().max()).item() < 1e-9
-    assert min(ratings.select(*PARTS).std().row(0)) > 0
+    assert ratings.select((pl.sum_horizontal(PARTS) - centred(pl.col("strength"))).abs().max()).item() < 1e-9
+    assert min(ratings.select(PARTS).std().row(0)) > 0
 
 
 def after_reports(races, **tables):

@@ -30,6 +30,7 @@ def handicap(past: Past) -> Features:
     winning_mark = past.last(pl.when(pl.col("won") == 1).then(mark).forward_fill().over(HORSE))
     return {
         "carried_weight_lb": weight,
+        "claim_lb": (pl.col("allotted_lb") - weight).clip(0, 10),
         "horse_no": pl.col("horse_no"),
         "rating": mark,
         "well_in": centred(mark - weight).clip(-15, 15),

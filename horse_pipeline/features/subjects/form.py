@@ -23,7 +23,10 @@ def _usual(past: Past, *measures: str) -> Features:
 def form(past: Past) -> Features:
     return {
         **_last(past, "place", "field_size", "finish", "beaten", "won", "won_by"),
+        "was_second": past.last(pl.col("place") == 2),
         **_recent(past, "finish"),
+        # How the rivals of its last race have run, and been backed, at their next start.
+        **named("rivals", past.average([past.last("date"), past.last("race_no")], ["surprise", "backing"], shrink=4)),
         "consistency": past.average(HORSE, [pl.col("surprise").abs()], runs=7)["surprise"],
     }
 
@@ -33,6 +36,7 @@ def speed(past: Past) -> Features:
     return {
         **{name: value - (CLASS_LEVEL - 60) * 0.022 for name, value in figures.items()},
         **_recent(past, "race_speed"),
+        "last_section_rank": past.last(pl.col("last_section_s").rank().over(RACE_KEY).log()),
     }
 
 
@@ -62,6 +66,7 @@ def pace(past: Past) -> Features:
         **_usual(past, "early"),
         **{column.name: pl.lit(column) for column in field},
         "expected_early": (0.5 - early).clip(0, 1),
+        "early_by_trip_change": habit * trip_change,
         "gain_by_trip_change": past.average(HORSE, ["gain"], runs=2)["gain"] * trip_change,
     }
 
@@ -75,12 +80,14 @@ def suitability(past: Past) -> Features:
     """Whether today's track, distance and going have suited the horse."""
     track, course, distance = [*HORSE, *TRACK], [*HORSE, "venue", "surface"], pl.col("distance_m").log()
     return {
-        **named("track", past.average(track, ["margin"], days=400, shrink=1)),
+        **named("track", past.average(track, ["margin", "backing"], days=400, shrink=1)),
         **named("course", past.average(course, ["surprise"], days=400, shrink=1)),
         "track_runs": past.total(track),
         "track_wins": past.total(track, "won"),
         "distance_runs": past.total([*HORSE, "distance_m"]).log1p(),
         "going_surprise": past.average([*HORSE, GOING_SOFTNESS.sign()], ["surprise"], shrink=2)["surprise"],
+        "was_at_happy_valley": past.last(pl.col("venue") == "HV"),
+        "was_on_all_weather": past.last(pl.col("surface") == "AWT"),
         "distance_change": distance - past.last(distance),
         "distance_against_usual": distance - past.average(HORSE, [distance], runs=3)["distance_m"],
     }

@@ -103,9 +103,14 @@ class FormNetwork(FieldNetwork):
         super().__init__(encoder, members, width, dropout)
         self.market_share = market_share
 
+    def initial_weights(self, random: np.random.Generator) -> dict[str, np.ndarray]:
+        return super().initial_weights(random) | {"filter_scale": np.zeros(1)}
+
     def forward(self, w: Weights, inputs: Any, ops: Ops) -> Array:
         result, price = (self.unscaled(inputs, f"ability.{name}", ops) for name in ("expected", "expected_price"))
         heads = super().forward(w, inputs, ops)
+        # The filter was tuned on one history, and on another may be too sure or not sure enough.
+        result = result * (1 + 3 * w["filter_scale"])
         return ops.stack([result + RESULT_PACE * heads[..., 0], price + heads[..., 1]])
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from horse_pipeline.racing import TRACK, centred
+from horse_pipeline.racing import FRESH_DAYS, TRACK, centred
 from horse_pipeline.warehouse.schema import RACE_KEY
 
 
@@ -33,7 +33,7 @@ def _circumstance(*key: pl.Expr | str) -> Effect:
 
 WIDTH = centred(pl.col("draw")) / 4
 REST = _band(pl.col("rest_days"), 8, 15, 22, 30, 45, 70, 120, 240).fill_null(-1)
-FRESHNESS = _band(pl.col("rest_days"), 60).fill_null(-1)
+FRESHNESS = _band(pl.col("rest_days"), FRESH_DAYS).fill_null(-1)
 EXPERIENCE = _band(pl.col("runs"), 0, 1, 2, 3, 5, 9)
 ABOVE_WINNING_MARK = _band(pl.col("mark") - pl.col("winning_mark"), -5, 0, 5, 10).fill_null(-1)
 GREENNESS = 1 / (1 + pl.col("runs"))

@@ -68,7 +68,7 @@ def _motion(card: Columns, p: Parameters) -> Motion:
         STAMINA: _fading(aptitude_kept, p.stamina_variance),
         TRIP_COS: _fading(aptitude_kept, p.trip_variance),
         TRIP_SIN: _fading(aptitude_kept, p.trip_variance),
-        DAY: (0.0, -p.per_pound_carried * card["weight"], p.day_variance),
+        DAY: (0.0, -p.per_pound_carried * card["weight"] - usual_trial_gain(card, p), p.day_variance),
         ERROR: _shifted(_fading(has_raced * p.error_kept_per_run, p.error_variance), overrated),
         DAY_ERROR: (
             0.0,
@@ -94,9 +94,15 @@ def excuses(card: Columns, p: Parameters) -> np.ndarray:
     return (troubles + words + forgiven) * np.exp(-card["rest_days"] / p.excuse_days)
 
 
+def usual_trial_gain(card: Columns, p: Parameters) -> np.ndarray:
+    """What trials add to a runner of this kind on average. It is taken off, so that a history's coverage of trials
+    does not move newcomers and rested horses as a whole."""
+    return card["trial_share"] * np.where(card["runs"] > 0, p.per_trial_share, p.per_debut_trial_share)
+
+
 def _trial(card: Columns, p: Parameters) -> Reading:
     """The trials since the last race as one reading. An older trial counts for less."""
-    total = weights = 0.0
+    total, weights = np.zeros((2, len(card["runs"])))
     for back in TRIALS_READ:
         trial = {name: card[f"trial_{name}_{back}"] for name in TRIAL_TERMS}
         weight = trial["counts"] * p.earlier_trial_weight ** (back - 1) * np.exp(-trial["days"] / p.trial_days)
@@ -113,7 +119,7 @@ def _trial(card: Columns, p: Parameters) -> Reading:
         )
         total, weights = total + weight * looked, weights + weight
     with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-        return Reading(np.divide(total, weights), np.divide(p.trial_noise, weights))
+        return Reading(total / weights, p.trial_noise / weights)
 
 
 def _shifted(step: Step, shift: np.ndarray) -> Step:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from horse_pipeline.racing import BATCH, TROUBLES, measure_trials, with_troubles
+from horse_pipeline.racing import BATCH, TROUBLES, measure_trials, trial_share, with_troubles
 from horse_pipeline.ratings.ability.words import Texts
 from horse_pipeline.seasons import SEASON
 from horse_pipeline.warehouse.past import HORSE, AsOf, Past
@@ -18,7 +18,9 @@ TRIALS_READ = (1, 2, 3)
 _TRIAL_MEASURES = ("margin", "early", "rivals", "own_level", "speed", "rider", "price", "result")
 TRIAL_TERMS = (*_TRIAL_MEASURES, "counts", "days")
 COMMENT_TERMS = (*TROUBLES, "excused_shortfall", "comment_price", "comment_result")
-BLANK = dict.fromkeys([*COMMENT_TERMS, *(f"trial_{name}_{back}" for name in TRIAL_TERMS for back in TRIALS_READ)], 0.0)
+BLANK = dict.fromkeys(
+    [*COMMENT_TERMS, "trial_share", *(f"trial_{name}_{back}" for name in TRIAL_TERMS for back in TRIALS_READ)], 0.0
+)
 """The terms of a runner with no trial and no comment."""
 
 TRIAL_PRIORS = {"price": 8e-3, "result": 8e-4}
@@ -36,18 +38,19 @@ def read_reports(past: Past, first_pass: Callable[[], pl.DataFrame]) -> tuple[pl
     trials = past.table("trials", lambda rows: _measured_trials(rows, first_pass))
     comments = past.table("comments", lambda rows: _measured_comments(rows, first_pass))
     is_of_last_run = comments.last("date") == pl.col("previous_date")
-    terms = {name: pl.when(is_of_last_run).then(comments.last(name)) for name in COMMENT_TERMS}
+    terms: dict[str, pl.Expr] = {name: pl.when(is_of_last_run).then(comments.last(name)) for name in COMMENT_TERMS}
     for back in TRIALS_READ:
         day = trials.last("date", back)
         counts = (day >= pl.col("previous_date")).fill_null(day.is_not_null())
         trial = {name: trials.last(name, back) for name in _TRIAL_MEASURES}
         trial |= {"counts": counts, "days": (pl.col("date") - day).dt.total_days()}
         terms |= {f"trial_{name}_{back}": pl.when(counts).then(value) for name, value in trial.items()}
+    terms["trial_share"] = trial_share(past, terms["trial_counts_1"].fill_null(False))
     known = past.card.select(**terms).cast(pl.Float64).fill_null(0)
-    usual = comments.average(HORSE, list(COMMENT_PRIORS), runs=2, shrink=0.5)
+    usual = comments.average(HORSE, list(COMMENT_PRIORS), runs=2, days=120, shrink=0.5)
     summaries = past.card.with_columns(
         trial_words=known["trial_price_1"],
-        usual_trial_words=trials.average(HORSE, ["price"], runs=2, days=200, shrink=0.3)["price"],
+        usual_trial_words=trials.average(HORSE, ["price"], runs=2, days=120, shrink=0.3)["price"],
         comment_words=known["comment_price"],
         usual_comment_words=usual["comment_price"],
         usual_comment_merit=usual["comment_result"],

@@ -9,7 +9,7 @@ from scipy.special import exprel
 from horse_pipeline.ratings.ability.effects import EFFECTS
 from horse_pipeline.ratings.ability.inputs import DEBUT_MARK, FilterInputs, arrays, race_inputs
 from horse_pipeline.ratings.ability.kalman import ABILITY, DAY, ERROR, FORM, Model, Reading, Trace, priors, replay
-from horse_pipeline.ratings.ability.model import Columns, build, excuses
+from horse_pipeline.ratings.ability.model import Columns, build, excuses, usual_trial_gain
 from horse_pipeline.ratings.ability.parameters import Parameters
 from horse_pipeline.ratings.ability.points import POINTS_PER_UNIT
 from horse_pipeline.ratings.ability.reports import read_reports
@@ -99,8 +99,8 @@ def _replay(data: FilterInputs, model: Model) -> Trace:
                 values[is_known.to_numpy()] = column.to_numpy()
         return replay(model, beliefs)
     trace = replay(model, beliefs)
-    for key, belief in zip(keys, beliefs, strict=True):
-        tape.frames.append(pl.DataFrame({"key": key, **belief._asdict()}).sort("key"))
+    for key, arrays_by_name in zip(keys, (beliefs[0]._asdict(), beliefs[1]._asdict()), strict=True):
+        tape.frames.append(pl.DataFrame({"key": key, **arrays_by_name}).sort("key"))
     return trace
 
 
@@ -149,7 +149,7 @@ def _in_points(data: FilterInputs, model: Model, trace: Trace, effects: Columns,
         "jockey": effects["jockey_rating"],
         "trainer": effects["stable_habits"],
         "draw": effects["draw_effect"],
-        "trial": trace.from_trial,
+        "trial": trace.from_trial - usual_trial_gain(data.card, p),
         "trip": excuse,
         "other": effects["circumstances"] + effects["pace_effect"] + effects["background"],
     }
