@@ -9,7 +9,7 @@ from horse_pipeline.errors import UserError
 from horse_pipeline.notation.runs import NO_GEAR
 from horse_pipeline.seasons import now
 from horse_pipeline.sources.files.cells import gives, one_row_per_key, read_rows, with_likely_dates
-from horse_pipeline.sources.files.documents import Document, Source, document
+from horse_pipeline.sources.files.documents import Document, Source, document, require_within
 from horse_pipeline.sources.files.findings import Findings, listed
 from horse_pipeline.sources.files.matching import check_card, with_named_horses, with_stored_people
 from horse_pipeline.sources.files.notices import Notice
@@ -72,6 +72,7 @@ PRINTED_ONLY = Column(
     ),
 )
 STATUS = pl.col("status")
+MAX_RUNNERS = 5000
 CARDS_AHEAD = timedelta(days=10)
 """A card is most likely of a day this soon after today, or after the latest result."""
 
@@ -89,6 +90,7 @@ def read_card(source: Source, stored: History) -> CardFile:
     races, runners = _from_page(file, findings) if file.is_page() else _from_sheets(file, stored, findings)
     findings.require_none()
 
+    require_within(file.name, runners.height, MAX_RUNNERS, "runners")
     runners = with_horse_ids(runners, stored).with_columns(ID.fill_null(ANY_NAME))
     runners, about_people = with_stored_people(runners, stored)
     runners, about_horses = with_named_horses(runners, stored)
