@@ -173,6 +173,12 @@ def test_one_page_under_several_dates_is_not_believed(home, folder):
     assert read_history(home).trials["date"].to_list() == [date(2024, 7, 9)] * 5
 
 
+def test_a_horse_may_be_renamed_between_trials(folder):
+    text = "trial_date,Track,Batch,Horse,Running Position,Time\n" + trials("2024-07-02")
+    history = read_layout(folder({"a.csv": text + trials("2024-07-09", 60).replace("HORSE 1", "NEW NAME")}))
+    assert history.horses["name"][0] == "NEW NAME"
+
+
 def test_the_summer_break_does_not_settle_a_trials_date(folder):
     with pytest.raises(UserError, match="could be 2024-08-02 or 2024-02-08"):
         read_layout(folder({"a.csv": "Date,Track,Batch,Horse,Running Position,Time\n" + trials("2/8/2024")}))

@@ -1,7 +1,7 @@
 """Joins the rows of many sheets into one history, with the stored history to tell horses and runs by."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -48,6 +48,10 @@ from horse_pipeline.warehouse.tables.runners import RUNNERS
 FILLS, IS_CARD, IS_WHOLE = "only_fills", "is_card", "is_whole_result"
 AGE = ("age", "age_seen_on")
 PRINTED_ID = Column("printed_id", pl.String, "The brand or id that stands beside an id", within=HORSE_ID.within)
+ANY_DATE = replace(
+    DATE,
+    aliases=tuple(text for table in TABLES.values() if "date" in table.key for text in table.column("date").aliases),
+)
 STATUS = pl.col("status")
 
 
@@ -70,7 +74,7 @@ def read_holdings(holdings: Iterable[Holding], findings: Findings) -> Rows:
 
 def used_columns(holding: Holding) -> list[Column]:
     """Beside a run, an age with no date of its own may be of race day or of the day it was copied, and is not used."""
-    is_undated_age = holding.sheet.has(DATE) and not holding.sheet.has(HORSES.column("age_seen_on"))
+    is_undated_age = holding.sheet.has(ANY_DATE) and not holding.sheet.has(HORSES.column("age_seen_on"))
     return [column for column in columns_of(holding.table) if not (is_undated_age and column.name == "age")]
 
 
@@ -81,7 +85,7 @@ def read_holding(holding: Holding, findings: Findings) -> pl.DataFrame:
         columns.append(PRINTED_ID)
     optional = {"horse_id"} | (set() if sheet.has(RACE_NO) else {"race_no"})
     if table is HORSES:
-        sheet = sheet.with_text(run_on=lenient(sheet, DATE))
+        sheet = sheet.with_text(run_on=lenient(sheet, ANY_DATE))
         columns = [*(column for column in columns if column.name != "horse_no"), Column("run_on", pl.Date, "")]
     if table is RACES and not sheet.has(RACE_NO):
         columns += [HORSE_ID]
@@ -98,7 +102,7 @@ def read_holding(holding: Holding, findings: Findings) -> pl.DataFrame:
     if PRINTED_ID.name in rows:
         rows = _with_printed_ids(rows, sheet.header(HORSE_ID), findings)
         nameless = ID.is_null() & ANY_NAME.is_null() & (table is HORSES or pl.col("horse_no").is_null())
-        if table is not HORSES or not sheet.has(DATE):
+        if table is not HORSES or not sheet.has(ANY_DATE):
             findings.refuse(rows.filter(nameless), sheet.header(HORSE_ID), "it is empty, and every row needs one")
         rows = rows.filter(~nameless)
     marks = {

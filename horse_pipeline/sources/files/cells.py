@@ -13,7 +13,7 @@ from horse_pipeline.errors import UserError
 from horse_pipeline.notation.dates import date_reader, moment_reader, only_likely, post_time
 from horse_pipeline.notation.numbers import number_reader, truth
 from horse_pipeline.notation.text import NoRow, UnknownWord, if_any, is_blank, tidy
-from horse_pipeline.sources.files.findings import ROW, SOURCE, Findings, at_cell
+from horse_pipeline.sources.files.findings import ROW, SOURCE, Findings
 from horse_pipeline.sources.files.headers import matches
 from horse_pipeline.sources.files.sheets import Sheet
 from horse_pipeline.warehouse.merge import by_language
@@ -27,10 +27,6 @@ FAULTS_LISTED = 20
 
 Faults = dict[str, ValueError]
 """What is wrong with each text that cannot be read."""
-
-
-def error(source: str, row: int, header: str, cause: str) -> UserError:
-    return UserError(at_cell(source, row, header, cause))
 
 
 def read_rows(
