@@ -1,158 +1,106 @@
-"""Times every stage (through Python) and every command, with peak memory, at three sizes. Linux only."""
+"""Times a user's week of commands, with peak memory, for today's code and for an earlier commit in the same run."""
 
 import argparse
 import os
-import re
-import subprocess
 import sys
 import time
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import contextmanager
-from dataclasses import replace
-from multiprocessing import get_context
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars as pl
+import psutil
 
-from horse_pipeline.home import HOME_VARIABLE, Home
-from horse_pipeline.seasons import season_of, season_start
+from horse_pipeline.home import HOME_VARIABLE
 from horse_pipeline.sources.files.layout import read_layout
 from horse_pipeline.sources.simulator import simulate
-from horse_pipeline_tests.files import write_card, write_layout
-from horse_pipeline_tests.processes import COMMAND
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.merge import merge
+from horse_pipeline_tests.files import write_card, write_layout, write_odds
+from horse_pipeline_tests.releases import REPOSITORY, code_of
 
-SIZES = {
-    "demo": lambda _: simulate(4, 44),
-    "real": read_layout,
-    "tenfold": lambda _: simulate(144, 98, first_season=1880),
-}
-
-
-def stages(history, folder):
-    """{stage: (seconds, peak bytes)}. Four fifths of the races are for training, and the rest for testing."""
-    from horse_pipeline.betting.backtest import backtest
-    from horse_pipeline.features.imputation import impute
-    from horse_pipeline.features.table import build_features
-    from horse_pipeline.models.catalogue import FORM
-    from horse_pipeline.models.fitting import fit
-    from horse_pipeline.models.training_set import TrainingSet
-    from horse_pipeline.models.walk_forward import out_of_sample
-    from horse_pipeline.ratings.systems import SYSTEMS, rate
-    from horse_pipeline.reports.analysis import analysis_report
-    from horse_pipeline.reports.backtest import backtest_report
-    from horse_pipeline.sources.files.importing import import_path
-
-    measured, ratings = {}, {}
-
-    @contextmanager
-    def stage(name):
-        Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
-        started = time.perf_counter()
-        yield
-        peak_kb = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
-        measured[name] = time.perf_counter() - started, int(peak_kb) * 1024
-
-    write_layout(history, folder / "files")
-    with stage("Import"):
-        import_path(Home.at(folder / "home"), folder / "files")
-    for name, system in SYSTEMS.items():
-        with stage(f"{system.title} ratings"):
-            ratings[name] = rate(name, history.fields())
-    with stage("Imputation"):
-        imputed = impute(history)
-    with stage("Features"):
-        features = build_features(history, ratings, imputed)
-    first = features["date"][features.height * 4 // 5]
-    with stage("Training tensors"):
-        data = TrainingSet.before(
-            features, first, replace(FORM, epochs=1, least_steps=0, members=1, finishing_epochs=0)
-        )
-        tensors = data.encode()
-    with stage("One epoch of `form`"):
-        predictor = fit(data, 0, tensors).predictor
-    del data, tensors
-    with stage("Predictions"):
-        predictions = out_of_sample(predictor, features.filter(pl.col("date") >= first))
-    del features
-    with stage("Backtest report"):
-        backtest_report(history, predictions, False)
-    with stage("Strategies"):
-        backtest(predictions, history)
-    with stage("Data analysis"):
-        analysis_report(history, False)
-    return measured
+COMMAND = ["-c", "from horse_pipeline.cli import main; main()"]
+SAMPLED_EVERY_S = 0.2
 
 
-def warm_stages(size, source, folder):
-    stages(simulate(3, 14), folder / "warm-up")  # imports and compiles
-    return stages(SIZES[size](source), folder / "stages")
+def history_of(size, folders):
+    if size != "real":
+        return simulate(4, 44) if size == "demo" else simulate(144, 98, first_season=1880)
+    history = History.of()
+    for folder in folders:
+        history = merge(history, read_layout(folder))
+    return history
 
 
-def commands(size, source, folder):
-    """A user's week: import, run, price the last meeting from its card, add its results, and run again."""
-    history, home = SIZES[size](source), folder / "home"
+def week(history, folder):
+    """Import, run, price the last meeting from its card, add its results, and run again."""
     day = history.races["date"].max()
-    before = write_layout(history.where(pl.col("date") < day), folder / "before")
-    week = write_layout(history.where(pl.col("date") == day), folder / "week")
-    # A default run trains eight models, which at ten times the size would take most of an hour.
-    less = ["--model", "form", "--test-from", season_start(season_of(day))] if size == "tenfold" else []
-    lines = {
-        "`--help`": [COMMAND, "--help"],
-        "`import`": [COMMAND, "import", before],
-        "`run`": [COMMAND, "run", *less],
-        "`run`, nothing changed": [COMMAND, "run", *less],
-        "`predict --card`": [COMMAND, "predict", "--card", write_card(history, day, folder / "card.csv")],
-        "`import` of one meeting": [COMMAND, "import", week],
-        "`run` after it (the weekly refresh)": [COMMAND, "run", *less],
+    card, odds = write_card(history, day, folder / "card.csv"), write_odds(history, day, folder / "odds.csv")
+    commands = {
+        "`--help`": ["--help"],
+        "`import`": ["import", write_layout(history.where(pl.col("date") < day), folder / "before")],
+        "A first `run`": ["run"],
+        "`run`, nothing changed": ["run"],
+        "`predict`, a new card": ["predict", "--card", card],
+        "`predict --odds`": ["predict", "--card", card, "--odds", odds],
+        "`import` of one meeting": ["import", write_layout(history.where(pl.col("date") == day), folder / "week")],
+        "`run` after it (the weekly refresh)": ["run"],
     }
-    if not less:
-        job = ["job", "execute", "-m", "horse_pipeline.definitions", "-j", "run"]
-        lines["Dagster job `run`, nothing changed"] = [sys.executable, "-m", "dagster", *job]
-    if size == "demo":
-        lines["`demo`"] = [COMMAND, "demo"]
-    return {name: timed(line, home) for name, line in lines.items()}
+    job = ["-m", "dagster", "job", "execute", "-m", "horse_pipeline.definitions", "-j", "run"]
+    return {name: [*COMMAND, *line] for name, line in commands.items()} | {"Dagster job `run`, nothing changed": job}
 
 
-def timed(line, home):
-    environment = os.environ | {HOME_VARIABLE: str(home), "DAGSTER_HOME": str(home / "dagster")}
-    with (home.parent / "commands.log").open("a") as log:
-        started = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, "-S", "-c", PEAK_OF, *map(str, line)], env=environment, stdout=subprocess.PIPE, stderr=log
+def timed(arguments, code, home):
+    """Wall seconds, and the peak memory of the command and its workers together, in bytes."""
+    (home / "dagster").mkdir(parents=True, exist_ok=True)
+    environment = os.environ | {
+        HOME_VARIABLE: str(home),
+        "DAGSTER_HOME": str(home / "dagster"),
+        "PYTHONPATH": str(code),
+    }
+    with home.with_suffix(".log").open("a") as log:
+        started, peak = time.perf_counter(), 0
+        process = psutil.Popen(
+            [sys.executable, *map(str, arguments)], cwd=home, env=environment, stdout=log, stderr=log
         )
-        peak_kb, _ = process.communicate()
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess, psutil.TimeoutExpired):
+                peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
+                process.wait(SAMPLED_EVERY_S)
     if process.returncode:
         sys.exit(Path(log.name).read_text())
-    return time.perf_counter() - started, int(peak_kb) * 1024
+    return time.perf_counter() - started, peak
 
 
-# A child inherits its parent's peak, so a small process stands between.
-PEAK_OF = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+def compile_kernels(code, home):
+    """numba compiles once after an install, which is not what is being timed."""
+    timed([*COMMAND, "demo", "--seasons", 2, "--meetings", 14, "--home", home], code, home)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folders", type=Path, nargs="*", help="real history, in the order of importing")
     parser.add_argument(
-        "history", type=Path, nargs="?", help="a folder of real history; without it, that size is left out"
+        "--size", choices=["demo", "real", "tenfold"], help="default: real if there are folders, else demo"
     )
-    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
-    parser.add_argument("--parts", nargs="+", choices=["stages", "commands"], default=["stages", "commands"])
-    parser.add_argument("--keep", type=Path, help="a new folder to leave the homes in")
+    parser.add_argument("--against", metavar="COMMIT", help="time this commit too")
+    parser.add_argument("--first", type=int, metavar="N", help="only the first N commands")
+    parser.add_argument("--keep", type=Path, help="a new folder to leave the homes and their logs in")
     asked = parser.parse_args()
-    sizes = [size for size in asked.sizes if size != "real" or asked.history]
-    for part in asked.parts:
-        columns = []
-        for size in sizes:
-            with TemporaryDirectory() as scratch, ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-                folder, measure = (asked.keep or Path(scratch)) / size, warm_stages if part == "stages" else commands
-                columns.append(fresh.submit(measure, size, asked.history, folder).result())
-        print(f"\n| {part.capitalize()} | {' | '.join(sizes)} |\n|---|{'---:|' * len(sizes)}")
-        for name in columns[0]:
-            cells = [f"{each[name][0]:.2f} s, {each[name][1] / 1e9:.1f} GB" if name in each else "" for each in columns]
-            print(f"| {name} | {' | '.join(cells)} |", flush=True)
+    with TemporaryDirectory() as scratch:
+        folder = (asked.keep or Path(scratch)).resolve()
+        folder.mkdir(exist_ok=True)
+        lines = week(history_of(asked.size or ("real" if asked.folders else "demo"), asked.folders), folder)
+        codes = {"today": REPOSITORY} | ({asked.against: code_of(asked.against, folder)} if asked.against else {})
+        for name, code in codes.items():
+            compile_kernels(code, folder / f"{name}-warm-up")
+        print(f"| Command | {' | '.join(codes)} |{' Ratio |' * bool(asked.against)}")
+        for title, line in list(lines.items())[: asked.first]:
+            found = [timed(line, code, folder / name) for name, code in codes.items()]
+            cells = [f"{seconds:.1f} s, {peak / 1e9:.1f} GB" for seconds, peak in found]
+            if asked.against:
+                cells.append(", ".join(f"{new / old:.2f}" for new, old in zip(*found, strict=True)))
+            print(f"| {title} | {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

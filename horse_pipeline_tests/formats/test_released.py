@@ -5,7 +5,6 @@ import os
 import shutil
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import polars as pl
@@ -16,8 +15,8 @@ from horse_pipeline.home import Home
 from horse_pipeline.models import mlflow_store
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.store import read_history, read_table
-from horse_pipeline_tests.conftest import REPOSITORY
 from horse_pipeline_tests.processes import cli
+from horse_pipeline_tests.releases import REPOSITORY, code_of
 from horse_pipeline_tests.system.conftest import ask
 
 pytestmark = pytest.mark.slow
@@ -30,12 +29,9 @@ RELEASES = {"format_1": "8730619"}
 def released(request, tmp_path_factory):
     """A folder with the release's `code`, the `home` that it filled, and the simulated `history`."""
     folder = tmp_path_factory.mktemp(request.param)
-    command = ["git", "archive", "--output", folder / "code.tar", RELEASES[request.param]]
-    if subprocess.run(command, cwd=REPOSITORY, check=False).returncode:
-        assert not os.environ.get("CI"), "CI must have the project's git history"
+    if not (REPOSITORY / ".git").exists():
         pytest.skip("needs the project's git history")
-    with tarfile.open(folder / "code.tar") as archive:
-        archive.extractall(folder / "code", filter="data")
+    code_of(RELEASES[request.param], folder)
     (folder / "history").mkdir()
     script = Path(__file__).with_name(f"{request.param}.py")
     environment = os.environ | {"PYTHONPATH": str(folder / "code")}
