@@ -26,7 +26,7 @@ class Drift:
     noise_sd: float
 
 
-GATE_DRIFT = Drift(weights=(0.856, -0.356, 0.416), noise_sd=0.216)
+GATE_DRIFT = Drift(weights=(0.857, -0.243, 0.32), noise_sd=0.216)
 """Fitted on the real gate odds of 2008-10 by `python -m horse_pipeline_tests.benchmarks.tote`."""
 
 
