@@ -22,6 +22,8 @@ SOURCES: dict[str, tuple[str, ...]] = {
 }
 """Each observed asset, with those that it depends on."""
 DATA_VERSION, CODE_VERSION, INPUT_VERSION = (f"dagster/{name}_version" for name in ("data", "code", "input_data"))
+INPUT_EVENT = "dagster/input_event_pointer"
+"""These tags are a materialisation's provenance. Without them Dagster would call an observed table unsynced."""
 
 
 def version_of(home: Home, name: str) -> str:
@@ -51,7 +53,8 @@ def record_changes(home: Home, instance: dg.DagsterInstance, names: Collection[s
         if known.get(name) != (version := version_of(home, name)):
             how = "Changed outside Dagster, by an import or on race day." if name in known else "Found in the home."
             inputs = {f"{INPUT_VERSION}/{source}": known.get(source) or "" for source in SOURCES[name]}
-            report(name, version, how, {CODE_VERSION: "observed", **inputs})
+            pointers = {f"{INPUT_EVENT}/{source}": "NULL" for source in SOURCES[name]}
+            report(name, version, how, {CODE_VERSION: "observed", **inputs, **pointers})
 
 
 def observe(home: Home, instance: dg.DagsterInstance) -> bool:

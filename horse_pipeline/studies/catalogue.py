@@ -62,11 +62,11 @@ def _lacking(cell: Cell, group: str) -> Cell:
 def ablation_cells(whole: Architecture) -> Iterator[Cell]:
     yield Cell("whole", "Whole model", whole)
     for group in whole.inputs:
-        yield Cell(
-            f"without_{group.replace('.', '_')}",
-            GROUPS[group].label if group in GROUPS else group,
-            _without(whole, group),
-        )
+        if group != "own":  # Most homes have none, and `assess` measures them.
+            label = GROUPS[group].label if group in GROUPS else group
+            is_rated = any(group in SYSTEMS[system].tables for system in whole.ratings)
+            label += ", beyond the ratings" if is_rated else ""
+            yield Cell(f"without_{group.replace('.', '_')}", label, _without(whole, group))
     if papers.WEATHER not in whole.inputs:
         yield Cell("with_weather", GROUPS[papers.WEATHER].label, replace(whole, inputs=(*whole.inputs, papers.WEATHER)))
     for system, title in RATING_TITLES.items():

@@ -40,7 +40,7 @@ def test_a_cell_reads_odds_only_where_the_paper_did_and_its_name_says():
 def test_the_ablation_changes_one_thing_at_a_time_and_stays_in_the_tuning_seasons():
     study = STUDIES["ablation"]
     changed = [set(cell.architecture.inputs) ^ set(FORM.inputs) for cell in study.cells]
-    assert set().union(*changed) == {*FORM.inputs, "weather"}
+    assert set().union(*changed) == {*FORM.inputs, "weather"} - {"own"}
     for cell, groups in zip(study.cells[1:], changed[1:], strict=True):
         assert len(groups) + (cell.architecture.ratings != FORM.ratings) == 1
     assert study.window.last < date(2021, 8, 1)

@@ -87,5 +87,5 @@ def test_ablation_credits_a_group_whose_loss_worsens_the_forecasts(finished):
         [row.find_all("td") for row in table.select("tr")] for table in parsed(page.html).select("tbody")
     )
     assert (groups[0][0].text, groups[0][-1].text) == ("Draw", "helps")
-    assert len(groups) == len(results.study.cells[0].architecture.inputs) + 1
+    assert len(groups) == len({*results.study.cells[0].architecture.inputs, "weather"} - {"own"})
     assert all(any(system.title in row[0].text for row in ratings) for system in SYSTEMS.values())

@@ -202,6 +202,7 @@ def test_mlflow_opens_on_the_experiments_by_name_with_their_figures_curves_and_m
         run for run in mlflow_runs(served.home) if parent.endswith(run.data.tags.get("mlflow.parentRunId", "?"))
     )
     page.goto(f"{parent.rpartition('/')[0]}/{season.info.run_id}/model-metrics")
+    page.get_by_placeholder("Search metric charts").fill("validation")
     expect(page.get_by_text("validation_loss").first).to_be_visible()
     page.goto(f"{served.mlflow}/#/models/form")
     expect(page.get_by_text("champion").first).to_be_visible()
