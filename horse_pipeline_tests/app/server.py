@@ -6,12 +6,9 @@ import time
 from datetime import datetime, timedelta
 from pathlib import Path
 
-import httpx
-
 from horse_pipeline import seasons
-from horse_pipeline_tests.processes import free_port
+from horse_pipeline_tests.processes import free_port, is_listening, wait_until
 
-START_S = 120
 
 
 class Server:
@@ -29,15 +26,9 @@ class Server:
     def start(self):
         command = [sys.executable, "-m", __name__, "--home", str(self.home.root), "--port", str(self.port)]
         self.process = subprocess.Popen([*command, *self.options], stdin=subprocess.DEVNULL)
-        deadline = time.monotonic() + START_S
-        while self.process.poll() is None and time.monotonic() < deadline:
-            try:
-                httpx.get(f"{self.url}/health", timeout=START_S, trust_env=False).raise_for_status()
-                return self
-            except httpx.TransportError:
-                time.sleep(0.1)
-        self.kill()
-        raise AssertionError("The app did not start")
+        wait_until(lambda: self.process.poll() is not None or is_listening(self.port))
+        assert self.process.poll() is None, "The app did not start"
+        return self
 
     def kill(self):
         self.process.kill()

@@ -10,7 +10,7 @@ from horse_pipeline.raceday.predict import predict
 from horse_pipeline.warehouse import store
 from horse_pipeline.warehouse.history import History
 from horse_pipeline_tests.files import write_card
-from horse_pipeline_tests.raceday.support import DAY, DAYS, before, final_odds, moment, season, tempting_odds
+from horse_pipeline_tests.raceday.support import DAY, DAYS, before, final_odds, just_before, season, tempting_board
 from horse_pipeline_tests.reports.pages import HOSTILE, parsed, words
 
 RACE = f"/meetings/{DAY}/1"
@@ -67,9 +67,7 @@ def test_every_link_leads_to_a_page_that_loads_nothing_from_elsewhere_and_keeps_
 
 
 def test_the_home_page_says_what_is_next_and_how_things_stand(client, desk, clock):
-    second = desk.meeting(DAY).races[2]
-    clock.time = moment(DAY, second.starts_at.hour, second.starts_at.minute).replace(second=0)
-    clock.time = clock.time.fromtimestamp(clock.time.timestamp() - 600, clock.time.tzinfo)
+    clock.time = just_before(desk, 2, minutes=10)
     response = client.get("/")
     assert int(parsed(response.text).select_one("[data-seconds]")["data-seconds"]) == pytest.approx(600, abs=2)
     for said in ("Open race 2", "No edge is proven", f"Results to {DAYS[-2].day} ", "held out", "Dagster"):
@@ -106,15 +104,16 @@ def test_a_pasted_card_is_priced(home, champions, tmp_path):
     assert "Nothing has changed" in text(client.post("/cards", data={"text": card.read_text()}))
 
 
-def test_a_double_tap_and_two_devices_make_one_bet(client, desk):
+def test_a_double_tap_and_two_devices_make_one_bet(client, desk, clock):
     with ThreadPoolExecutor(4) as devices:
         assert {each.status_code for each in devices.map(lambda _: place(client, key="one page"), range(4))} == {200}
     assert len(desk.bets()) == 1
     place(client, key="the next page")
     assert len(desk.bets()) == 2
 
-    client.post("/settings", data={"stake": "flat", "bankroll_hkd": "100,000"})
-    give_odds(client, tempting_odds(desk.forecast(desk.meeting(DAY).races[1])))
+    client.post("/settings", data={"stake": "flat", "pools": "QUINELLA", "bankroll_hkd": "100,000"})
+    clock.time = just_before(desk, 1)
+    client.post(f"{RACE}/board", data={"text": tempting_board(desk, 1)})
     forms = [parsed(client.get(RACE).text).select_one(".stakes form") for _ in range(2)]
     phone, laptop = ({each["name"]: each["value"] for each in form("input")} for form in forms)
     assert phone["key"] != laptop["key"]
@@ -157,7 +156,7 @@ def test_bad_input_is_explained_and_saves_nothing(client, desk, action, fields, 
 
 
 def test_a_script_posts_odds_scratchings_and_bets(client, desk):
-    board = {"odds": {"WIN": final_odds(1), "qin": {"2-1": 31}}, "scratched": [3], "seen_at": f"{DAY}T00:55:00Z"}
+    board = {"odds": {"WIN": final_odds(1), "quinella": {"2-1": 31}}, "scratched": [3], "seen_at": f"{DAY}T00:55:00Z"}
     del board["odds"]["WIN"][3]
     answers = [client.post(f"/api{RACE}/odds", json=board).json() for _ in range(2)]
     assert answers[0] == answers[1]

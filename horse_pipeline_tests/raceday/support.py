@@ -73,8 +73,13 @@ def final_odds(race_no, day=DAY):
     return dict(season().fields().filter(date=day, race_no=race_no).sort("horse_no")["horse_no", "win_odds"].rows())
 
 
-def tempting_odds(forecast):
-    """A board that a pool could pay, on which the likeliest horse is at a far longer price than it should be."""
-    chances = dict(forecast.runners["horse_no", "form_probability"].rows())
-    shares = {no: chance / 4 if chance == max(chances.values()) else chance for no, chance in chances.items()}
-    return {no: round(sum(shares.values()) / share / 1.22, 1) for no, share in sorted(shares.items())}
+def just_before(desk, race_no, day=DAY, minutes=1):
+    return desk.meeting(day).races[race_no].starts_at.replace(tzinfo=HONG_KONG) - timedelta(minutes=minutes)
+
+
+def tempting_board(desk, race_no, day=DAY):
+    """An odds file: win odds that agree with `form`, and its three likeliest Quinellas at twice their fair odds."""
+    forecast = desk.forecast(desk.meeting(day).races[race_no])
+    wins = [("WIN", no, 1 / chance / 1.22) for no, chance in forecast.runners["horse_no", "form_probability"].rows()]
+    tickets = [("QUINELLA", *row) for row in forecast.tickets("QUINELLA", 3).select("combination", 2 / pl.col("probability")).rows()]
+    return "race,pool,combination,odds\n" + "".join(f"{race_no},{p},{c},{odds:.1f}\n" for p, c, odds in wins + tickets)
