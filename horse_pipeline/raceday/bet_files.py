@@ -49,7 +49,10 @@ def add_bets(desk: Desk, source: Path | Document) -> str:
         return new
 
     desk.save(entries)
-    return "Bets: " + ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items()) + "."
+    done = "Bets: " + ", ".join(f"{count:,} {outcome}" for outcome, count in counts.items()) + "."
+    unknown = sorted({(bet.date, bet.race_no) for bet in given if bet.race_no not in desk.meeting(bet.date).races})
+    named = ", ".join(f"{day} race {race_no}" for day, race_no in unknown[:MOST_FAULTS_LISTED])
+    return done + f" These races are not on record, so their bets stay open: {named}." * bool(unknown)
 
 
 def read_bets(desk: Desk, source: Path | Document) -> list[Bet]:

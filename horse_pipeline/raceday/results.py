@@ -69,9 +69,8 @@ def result(race: RaceState, places: Mapping[int, int], dividends: Dividends, is_
         "dividends": [[*ticket, amount] for ticket, amount in dividends.items()],
         "is_void": is_void,
     }
-    summary = (
-        "Race void" if is_void else f"Result {order}, with {len(dividends)} dividends".replace("Result ,", "Result,")
-    )
+    paid = f", with {len(dividends)} dividend{'s' * (len(dividends) > 1)}" * bool(dividends)
+    summary = "Race void" if is_void else f"Result {order}".strip() + paid
     return Entry("result", race.day, race.number, summary, details)
 
 

@@ -4,21 +4,21 @@ import shutil
 from contextlib import contextmanager
 
 WIDTH, HEIGHT, TAP_PX = 360, 740, 44
+QUIET = ["--no-proxy-server", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
 LAYOUT_FAULTS = f"""() => {{
   const shown = (selector) => [...document.querySelectorAll(selector)].filter((each) => each.checkVisibility());
-  const name = (each) => each.outerHTML.slice(0, 100), box = (each) => (each.closest("label.tick") ?? each).getBoundingClientRect();
-  return [
-    ...shown("html, .scroll").filter((each) => each.scrollWidth > each.clientWidth).map((each) => "too wide: " + name(each)),
-    ...shown("a, button, input, select, summary").filter((each) => Math.min(box(each).width, box(each).height) < {TAP_PX} - 0.5)
-      .map((each) => "too small: " + name(each)),
-  ];
+  const box = (each) => (each.closest("label.tick") ?? each).getBoundingClientRect();
+  const wide = shown("html, .scroll").filter((each) => each.scrollWidth > each.clientWidth);
+  const small = shown("a, button, input, select, summary")
+    .filter((each) => Math.round(Math.min(box(each).width, box(each).height)) < {TAP_PX});
+  return [...wide, ...small].map((each) => each.outerHTML.slice(0, 100));
 }}"""
 
 
 @contextmanager
 def phone(playwright, **options):
     """A page. It fails on any script error, and on any request that would leave this computer."""
-    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--no-proxy-server"])
+    browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
     try:
         page = browser.new_page(**{"viewport": {"width": WIDTH, "height": HEIGHT}, "has_touch": True} | options)
         page.set_default_timeout(120_000)

@@ -10,7 +10,6 @@ from horse_pipeline import seasons
 from horse_pipeline_tests.processes import free_port, is_listening, wait_until
 
 
-
 class Server:
     def __init__(self, home, models=None, *options):
         self.home, self.port, self.options = home, free_port(), options

@@ -52,7 +52,14 @@ def test_every_link_leads_to_a_page_that_loads_nothing_from_elsewhere_and_keeps_
     while waiting:
         path = waiting.pop()
         address, _, query = path.partition("?")
-        kind = (address.split("/")[1], address.count("/"), str(DAY) in path, query[:9], "line=" in query, address[-4:] == ".csv")
+        kind = (
+            address.split("/")[1],
+            address.count("/"),
+            str(DAY) in path,
+            query[:9],
+            "line=" in query,
+            address[-4:] == ".csv",
+        )
         if kind not in kinds:
             kinds.add(kind)
             response = client.get(path)
@@ -91,7 +98,9 @@ def test_a_scratching_is_taken_back_from_its_message(client, desk):
     page = parsed(client.post(f"{RACE}/scratch", data={"horse_no": 2}).text)
     assert 2 not in desk.meeting(DAY).races[1].numbers
     form = page.select_one("#toast form")
-    assert "Taken back" in text(client.post(form["action"], data={each["name"]: each["value"] for each in form("input")}))
+    assert "Taken back" in text(
+        client.post(form["action"], data={each["name"]: each["value"] for each in form("input")})
+    )
     assert 2 in desk.meeting(DAY).races[1].numbers
 
 
@@ -170,7 +179,12 @@ def test_a_script_posts_odds_scratchings_and_bets(client, desk):
         assert client.post(f"/api{RACE}/bets", json=bet | {"stake_hkd": stake}).json()["stake_hkd"] == stake
     assert len(client.get("/api/bets").json()) == 1
     assert client.post(f"/api/meetings/{DAY}/2/bets", json=bet).status_code == 409
-    for wrong in ({"odds": {"WIN": {"1": "x"}}}, {"win": {}}, {"odds": {"WIN": {"1 2": 3}}}, board | {"seen_at": "2090-01-01T00:00"}):
+    for wrong in (
+        {"odds": {"WIN": {"1": "x"}}},
+        {"win": {}},
+        {"odds": {"WIN": {"1 2": 3}}},
+        board | {"seen_at": "2090-01-01T00:00"},
+    ):
         assert "error" in client.post(f"/api{RACE}/odds", json=wrong).json()
 
     client.app.state.site.upkeep.catch_up()
@@ -183,7 +197,12 @@ def test_the_clubs_result_goes_into_the_history_and_the_ratings_follow(client, d
     winner = f"/horses/{run['horse_id'][0]}"
     rating = words(parsed(client.get(winner).text).select_one(".tile b"))
     whole = season().runners.filter(date=DAY, race_no=1).filter(pl.col("horse_no").is_not_null())
-    table = whole.select("horse_no", pl.coalesce(pl.col("place").cast(pl.String), "status"), "lengths_behind", finish_time="finish_time_s")
+    table = whole.select(
+        "horse_no",
+        pl.coalesce(pl.col("place").cast(pl.String), "status"),
+        "lengths_behind",
+        finish_time="finish_time_s",
+    )
     assert "in the history" in text(client.post(f"{RACE}/import-result", data={"text": table.write_csv()}))
     assert "The day's pattern" in text(client.get(RACE))
     assert words(parsed(client.get(winner).text).select_one(".tile b")) != rating

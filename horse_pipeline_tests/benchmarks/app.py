@@ -27,7 +27,6 @@ from horse_pipeline.warehouse.history import History
 from horse_pipeline_tests.app.phone import phone
 from horse_pipeline_tests.app.server import Server
 from horse_pipeline_tests.files import write_card, write_odds
-from horse_pipeline_tests.raceday.support import moment
 
 REPEATS, BETS, SETTLE_S = 7, 1000, 3
 POOLS = ["WIN", "PLACE", "QUINELLA", "TRIO"]
@@ -87,7 +86,10 @@ def measure(server, day):
         timed(path.replace(here, "RACE"), lambda path=path: client.get(path).raise_for_status())
     timed("Pasted odds, to the new page", lambda: post("board", text=board()))
     wait_for_quiet()
-    timed("A new rider, to the new page", lambda: post("rider", horse_no=runner["horse_no"], jockey=riders[next(steps) % len(riders)]))
+    timed(
+        "A new rider, to the new page",
+        lambda: post("rider", horse_no=runner["horse_no"], jockey=riders[next(steps) % len(riders)]),
+    )
     wait_for_quiet()
     timed("A bet, to the new page", lambda: post("bets", pool="WIN", line=runner["horse_no"], stake=10))
     with sync_playwright() as playwright, phone(playwright) as page:
@@ -113,9 +115,8 @@ def main():
     parser.add_argument("home", type=Path)
     with tempfile.TemporaryDirectory() as folder:
         home = Home.at(shutil.copytree(parser.parse_args().home, Path(folder) / "home"))
-        day, server = prepare(home), Server(home)
-        server.set_clock(moment(day, 12))
-        with server:
+        day = prepare(home)
+        with Server(home) as server:
             measure(server, day)
 
 

@@ -81,5 +81,8 @@ def tempting_board(desk, race_no, day=DAY):
     """An odds file: win odds that agree with `form`, and its three likeliest Quinellas at twice their fair odds."""
     forecast = desk.forecast(desk.meeting(day).races[race_no])
     wins = [("WIN", no, 1 / chance / 1.22) for no, chance in forecast.runners["horse_no", "form_probability"].rows()]
-    tickets = [("QUINELLA", *row) for row in forecast.tickets("QUINELLA", 3).select("combination", 2 / pl.col("probability")).rows()]
+    tickets = [
+        ("QUINELLA", *row)
+        for row in forecast.tickets("QUINELLA", 3).select("combination", 2 / pl.col("probability")).rows()
+    ]
     return "race,pool,combination,odds\n" + "".join(f"{race_no},{p},{c},{odds:.1f}\n" for p, c, odds in wins + tickets)
