@@ -9,7 +9,6 @@ from threading import Event, Thread
 
 from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
-from horse_pipeline.models import live
 from horse_pipeline.models.catalogue import BLEND, FORM
 from horse_pipeline.raceday.desk import PAST, Desk
 from horse_pipeline.raceday.guide import FormGuide
@@ -17,9 +16,9 @@ from horse_pipeline.raceday.predict import reprice
 from horse_pipeline.raceday.record import publish
 from horse_pipeline.raceday.track_record import sections
 from horse_pipeline.versions import fingerprint
-from horse_pipeline.warehouse import store
 
 PAUSE_S = 2
+MOST_PAUSES = 8
 LAST_ROUND_S = 10
 WATCHED = (*PAST, "odds", "strategy_evidence", "tote_model", "forecasts")
 TRAINING = "The models are being trained, which takes a minute or two. This page will update by itself."
@@ -36,8 +35,7 @@ class Upkeep:
         self._trained_on, self._done = "", ""
 
     def version(self) -> str:
-        home = self.desk.home
-        return fingerprint(self.desk.journal.last_id(), store.data_version(home, *WATCHED), live.stamp(home))
+        return fingerprint(self.desk.journal.last_id(), self.desk.data_version(*WATCHED), self.desk.models_version())
 
     @property
     def status(self) -> str | None:
@@ -87,11 +85,18 @@ class Upkeep:
                 self.failure = str(error)
             if is_last:
                 return
-            stop.wait(PAUSE_S)
+            self._wait_for_a_lull(stop)
+
+    def _wait_for_a_lull(self, stop: Event) -> None:
+        """So that a user who is entering one thing after another has the processor."""
+        for _ in range(MOST_PAUSES):
+            saves = self.desk.saves
+            if stop.wait(PAUSE_S) or self.desk.saves == saves:
+                return
 
     def _train(self) -> None:
         """In a process of its own, and once for each state of the history."""
-        history = store.data_version(self.desk.home, *PAST)
+        history = self.desk.data_version(*PAST)
         if self.desk.result_days and self.status != TRAINING and history != self._trained_on:
             self._training = multiprocessing.get_context("spawn").Process(
                 target=_train, args=(self.desk.home,), daemon=True

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
+from time import monotonic
 from typing import Any, TypeVar
 
 import polars as pl
@@ -26,7 +27,7 @@ from horse_pipeline.raceday.pricing import Field, Forecast, require_unseen
 from horse_pipeline.raceday.results import entered_results
 from horse_pipeline.raceday.state import MeetingState, RaceState
 from horse_pipeline.versions import fingerprint
-from horse_pipeline.warehouse import store
+from horse_pipeline.warehouse import manifest, store
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.schema import HAS_RUN, IS_IN_FIELD, RACE_KEY, Table
 from horse_pipeline.warehouse.tables import TABLES
@@ -59,11 +60,25 @@ class Desk:
 
     def __init__(self, home: Home, may_train: bool = False) -> None:
         self.home, self.journal, self.may_train = home, Journal(home), may_train
+        self.saves = 0
         self._memo, self._snapshots = Memo(), Memo(size=2)
+
+    def data_version(self, *tables: str) -> str:
+        """A page asks this a hundred times, so the manifest is read again only when its file has changed."""
+        try:
+            status = manifest.main_path(self.home).stat()
+        except OSError:
+            return store.data_version(self.home, *tables)
+        stamp = (status.st_ino, status.st_mtime_ns, status.st_size)
+        return self._memo.get(("version", tables), stamp, lambda: store.data_version(self.home, *tables))
+
+    def models_version(self) -> tuple[object, ...]:
+        """Changes within a second of a live model doing so."""
+        return self._memo.get("models", int(monotonic()), lambda: live.stamp(self.home))
 
     def cached(self, name: object, tables: Sequence[str], build: Callable[[], T], *also: object) -> T:
         """`build()`, kept until one of the stored `tables` or of `also` changes."""
-        return self._memo.get(name, (store.data_version(self.home, *tables), *also), build)
+        return self._memo.get(name, (self.data_version(*tables), *also), build)
 
     def table(self, name: str) -> pl.DataFrame | None:
         return self.cached(("table", name), [name], lambda: store.read_table(self.home, name))
@@ -78,7 +93,7 @@ class Desk:
 
     @property
     def is_simulated(self) -> bool:
-        return store.kind_of(self.home) == "simulated"
+        return self.cached("kind", ["races"], lambda: store.kind_of(self.home)) == "simulated"
 
     @property
     def result_days(self) -> list[date]:
@@ -109,11 +124,21 @@ class Desk:
         log = self.journal.of_day(day)
         if unsaved:
             return MeetingState.of(self.stored, day, [*log, *unsaved])
-        version = log[-1].key if log else None
-        return self.cached(("meeting", day), [], lambda: MeetingState.of(self.stored, day, log), version)
+
+        def unless_known(race: RaceState) -> RaceState:
+            """A race that has not changed keeps what has been worked out about it."""
+            version = (race.card_key, race.odds_key, *(entry.key for entry in race.entries))
+            return self._memo.get(("race", day, race.number), version, lambda: race)
+
+        def build() -> MeetingState:
+            state = MeetingState.of(self.stored, day, log)
+            return replace(state, races={n: unless_known(race) for n, race in state.races.items()})
+
+        return self.cached(("meeting", day), [], build, log[-1].key if log else None)
 
     def save(self, make: Callable[[], Iterable[Entry]], key: str | None = None) -> list[Entry]:
         """Check and save a change, with no other in between. A request whose `key` has been saved is not repeated."""
+        self.saves += 1
         with self.journal.lock():
             if key and self.journal.has(key):
                 return []
@@ -123,7 +148,7 @@ class Desk:
 
     def model(self, architecture: Architecture) -> live.LiveModel | None:
         name = architecture.name
-        found = self._memo.get(("model", name), live.stamp(self.home), lambda: live.current(self.home, name))
+        found = self._memo.get(("model", name), self.models_version(), lambda: live.current(self.home, name))
         if found or not self.may_train:
             return found
         return live.serve(self.home, architecture, lambda: self._training_features(architecture))
@@ -131,7 +156,7 @@ class Desk:
     def snapshot(self, day: date, ratings: Sequence[str]) -> Snapshot:
         """Ratings and form as they stood before a day."""
         name = "snapshot" if day == self.next_day() else "snapshot-other"
-        version = (store.data_version(self.home, *PAST), tuple(ratings))
+        version = (self.data_version(*PAST), tuple(ratings))
         return self._snapshots.get(day, version, lambda: cached_snapshot(self.home, self.stored, day, ratings, name))
 
     def forecast(self, race: RaceState) -> Forecast:
@@ -148,7 +173,7 @@ class Desk:
         models = [form, *filter(None, [self.model(BLEND) if race.has_all_odds else None])]
         for model in models:
             require_unseen(race, model.predictor.trained_through)
-        name, stamp = (race.day, race.number), live.stamp(self.home)
+        name, stamp = (race.day, race.number), self.models_version()
         field = self.cached(("field", *name), PAST, lambda: self._field(race, form), race.card_key, stamp)
 
         def build() -> Forecast:
@@ -259,7 +284,7 @@ class Desk:
         def build() -> pl.DataFrame:
             return betting.bets_for(forecast.priced, advice, settings.staking, tickets, spent_hkd)
 
-        version = fingerprint(race.card_key, race.odds_key, live.stamp(self.home), settings, rows, spent_hkd)
+        version = fingerprint(race.card_key, race.odds_key, self.models_version(), settings, rows, spent_hkd)
         return self.cached(
             ("stakes", race.day, race.number), [*PAST, "tote_model", "strategy_evidence"], build, version
         )

@@ -102,7 +102,9 @@ class Meeting:
     @property
     def advice(self) -> str:
         """Whether to bet, and what is at stake over the whole day."""
-        count, total = self.suggestions.height, self.suggestions["stake_hkd"].sum()
+        gone = [n for n, race in self.state.races.items() if race.has_started and not race.is_stored_as_run]
+        to_place = self.suggestions.filter(~pl.col("race_no").is_in(gone))
+        count, total = to_place.height, to_place["stake_hkd"].sum()
         if count:
             stakes = f"HK${total:,} is suggested on {count} ticket{'s' * (count > 1)} at this meeting."
         elif not self.has_plan:

@@ -184,7 +184,7 @@ class RaceState:
             moves.setdefault(int(number), []).append((seen_at, odds))
         return moves
 
-    @property
+    @cached_property
     def has_stale_odds(self) -> bool:
         return self.board.filter(pool="WIN").height > len(self.win_odds)
 
@@ -192,7 +192,7 @@ class RaceState:
     def has_all_odds(self) -> bool:
         return len(self.win_odds) == len(self.starters)
 
-    @property
+    @cached_property
     def odds_seen_at(self) -> datetime | None:
         """When the oldest of the current win odds was seen."""
         return self.board.filter(pool="WIN").select(pl.min("seen_at")).item()

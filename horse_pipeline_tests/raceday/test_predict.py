@@ -72,7 +72,8 @@ def assert_as_in_the_backtest(meeting, history, predictors):
         found = pl.concat(each.predictions for each in meeting.forecasts.values()).filter(model=predictor.name)
         found, expected = found.sort(RUNNER_KEY), predictor.predict(rows).sort(RUNNER_KEY)
         assert found[RUNNER_KEY].equals(expected[RUNNER_KEY])
-        assert np.allclose(found["win_probability"], expected["win_probability"], rtol=0, atol=1e-5)
+        # Features are rounded to half precision, so a last digit can show.
+        assert np.allclose(found["win_probability"], expected["win_probability"], rtol=0, atol=2e-4)
 
 
 def test_a_card_is_priced_as_the_backtest_prices_it_and_nothing_is_staked(home, files, champions, tmp_path):
