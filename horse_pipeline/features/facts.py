@@ -74,7 +74,7 @@ def rated_by(title: str, system: str) -> tuple[Fact, ...]:
 
 
 _STARTS, _WINS = pl.col("career.starts"), pl.col("career.wins")
-_RATING, _OFFICIAL = _whole(pl.col("ability.rating_points")), _whole(pl.col("handicap.rating"))
+_RATING, _OFFICIAL = _whole(pl.col("ability.rating_points")), _whole(pl.col("official.rating"))
 _WELL_IN, _ABOVE_FIELD = _RATING - _OFFICIAL, centred(pl.col("ability.rating_points"))
 ABILITY = (
     _signed(
@@ -99,20 +99,19 @@ ODDS = (
     ),
 )
 
-_LIGHTER, _RAISED = -centred(pl.col("handicap.carried_weight_lb")), pl.col("handicap.rating_change")
-_ABOVE_WIN = pl.col("handicap.above_winning_mark")
+_LIGHTER, _RAISED = -centred(pl.col("handicap.carried_weight_lb")), pl.col("official.raised")
+_ABOVE_WIN = pl.col("official.above_last_win")
 HANDICAP = (
     _signed(
         pl.format("Carries {} lb {} than average here", _whole(_LIGHTER).abs(), _word(_LIGHTER > 0, "less", "more")),
         _LIGHTER,
         least=3,
     ),
-    # The feature is cut off at 25.
     Fact(
         pl.format("{} below the rating of its last win", _count(_ABOVE_WIN, "point")),
-        is_for=_ABOVE_WIN.is_between(-24, -1),
+        is_for=_ABOVE_WIN < 0,
     ),
-    Fact(pl.format("Raised {} since its last run", _count(_RAISED, "point")), is_against=_RAISED.is_between(3, 14)),
+    Fact(pl.format("Raised {} since its last run", _count(_RAISED, "point")), is_against=_RAISED >= 3),
 )
 
 _SEASONS = pl.col("profile.seasons_here")

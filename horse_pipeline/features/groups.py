@@ -27,6 +27,7 @@ GROUPS = {
     "race": Group(card.race, "race conditions"),
     "weather": Group(card.weather, "weather"),
     "handicap": Group(card.handicap, "weight and class", facts=facts.HANDICAP),
+    "official": Group(card.official, "official ratings"),
     "profile": Group(card.profile, "age and origin", facts=facts.PROFILE),
     "career": Group(card.career, "career record", facts=facts.CAREER),
     "fitness": Group(card.fitness, "rest and body weight", facts=facts.FITNESS),

@@ -8,6 +8,7 @@ import pytest
 
 from horse_pipeline.features import facts
 from horse_pipeline.features.groups import GROUPS, Group
+from horse_pipeline.features.table import features_of
 from horse_pipeline.models.explanation import reasons
 from horse_pipeline.models.fitting import fit
 from horse_pipeline.models.training_set import TrainingSet
@@ -197,6 +198,15 @@ def test_every_fact_that_can_be_stated_is_true(rows, runners):
             texts = rows.with_columns(text=pl.when(is_stated).then(fact.text))["text"]
             checked |= {check(runner, text, way) for runner, text in zip(runners, texts, strict=True) if text}
     assert set(CHECKS) - checked <= {r"Exposed: (\d+) starts"}  # simulated careers are short
+
+
+def test_a_rating_that_the_weights_imply_is_never_quoted_as_official(simulated, model):
+    unrated = simulated.replace(
+        runners=simulated.runners.with_columns(pl.when(pl.col("horse_no") > 1).then("official_rating"))
+    )
+    said = reasons(model, features_of(unrated, ["ability"]).tail(300))["reasons"].explode()
+    assert said.str.contains("this field's average").any()
+    assert not said.str.contains("runs off|Raised|its last win").any()
 
 
 def test_reasons_are_true_and_point_the_way_that_the_chance_moves(model, rows, runners):

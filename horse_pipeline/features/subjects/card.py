@@ -43,6 +43,13 @@ def handicap(past: Past) -> Features:
     }
 
 
+def official(past: Past) -> Features:
+    """Official ratings for reasons to quote. The models read `handicap`, where the weights stand in for a gap."""
+    rating = pl.col("official_rating")
+    last_win = pl.when(pl.col("won") == 1).then(rating.fill_null(-1)).forward_fill().over(HORSE).replace(-1, None)
+    return {"rating": rating, "raised": rating - past.last(rating), "above_last_win": rating - past.last(last_win)}
+
+
 def profile(past: Past) -> Features:
     return {
         "origin": pl.col("origin"),
