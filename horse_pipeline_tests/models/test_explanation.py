@@ -9,6 +9,7 @@ import pytest
 from horse_pipeline.features import facts
 from horse_pipeline.features.groups import GROUPS, Group
 from horse_pipeline.features.table import features_of
+from horse_pipeline.models import explanation
 from horse_pipeline.models.explanation import reasons
 from horse_pipeline.models.fitting import fit
 from horse_pipeline.models.training_set import TrainingSet
@@ -238,5 +239,5 @@ def test_a_group_with_no_facts_uses_its_words_and_an_unknown_one_gives_no_reason
     monkeypatch.setitem(GROUPS, "jockey", Group(GROUPS["jockey"].build, "jockey", "Good rider", "Poor rider"))
     with_words = said()
     assert {"Good rider", "Poor rider"} <= with_words
-    monkeypatch.delitem(GROUPS, "jockey")
+    monkeypatch.setattr(explanation, "GROUPS", {name: group for name, group in GROUPS.items() if name != "jockey"})
     assert not any("ider" in text or "The market gives" in text for text in said())
