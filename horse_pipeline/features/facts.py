@@ -31,6 +31,10 @@ def _count(value: pl.Expr, unit: str) -> pl.Expr:
     return pl.format(f"{{}} {unit}{{}}", size, _word(size == 1, "", "s"))
 
 
+def _percent(chance: pl.Expr) -> pl.Expr:
+    return pl.when(chance < 0.01).then(pl.lit("under 1%")).otherwise(pl.format("{}%", _whole(100 * chance)))
+
+
 def _word(condition: pl.Expr, then: str, otherwise: str) -> pl.Expr:
     return pl.when(condition).then(pl.lit(then)).otherwise(pl.lit(otherwise))
 
@@ -94,9 +98,7 @@ ABILITY = (
     ),
 )
 ODDS = (
-    Fact(
-        pl.format("The market gives it {}%", _whole(100 * CHANCE)), centred(CHANCE.log()) > 0, centred(CHANCE.log()) < 0
-    ),
+    Fact(pl.format("The market gives it {}", _percent(CHANCE)), centred(CHANCE.log()) > 0, centred(CHANCE.log()) < 0),
 )
 
 _LIGHTER, _RAISED = -centred(pl.col("handicap.carried_weight_lb")), pl.col("official.raised")
@@ -159,7 +161,7 @@ SPEED = (_ranked("Usual times", "speed.usual_speed"),)
 _LAST_CHANCE = pl.col("past_odds.chance_1")
 PAST_ODDS = (
     Fact(
-        pl.format("The market gave it {}% last time", _whole(100 * _LAST_CHANCE)),
+        pl.format("The market gave it {} last time", _percent(_LAST_CHANCE)),
         _LAST_CHANCE > 0.12,
         _LAST_CHANCE < 0.05,
     ),

@@ -15,7 +15,7 @@ def feature_version(architecture: Architecture) -> str:
         "horse_pipeline.models.predictor:Predictor",
         f"{NETWORKS}.{architecture.network}",
         *(f"horse_pipeline.ratings.{system_named(name).module_name}" for name in architecture.ratings),
-        skip=(*_CHOSEN_BY_NAME, __name__),
+        skip=(*_CHOSEN_BY_NAME, __name__, "horse_pipeline.features.facts"),  # the wording of reasons is no input
     )
 
 

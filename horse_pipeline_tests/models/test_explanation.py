@@ -96,6 +96,10 @@ CHECKS = {
         near(rated, r.row["ability.rating_points"]) and near(n * sign(way), r.above_field("ability.rating_points")),
         sign(way),
     ),
+    r"The market (gives|gave) it under 1%(?: last time)?": lambda r, verb: (
+        chance(r.last if verb == "gave" else r.row) < 1,
+        -1,
+    ),
     r"The market gives it (\d+)%": lambda r, n: (near(n, chance(r.row)), 0),
     r"The market gave it (\d+)% last time": lambda r, n: (near(n, chance(r.last)), 1 if n > 8 else -1),
     r"Carries (\d+) lb (less|more) than average here": lambda r, n, way: (
