@@ -106,7 +106,8 @@ def test_no_dividend_chooses_a_bet(simulated):
     plain, rich = (verdict(predictions, history, strategies) for history in (simulated, doubled))
     # Dividends teach the estimates of later seasons, and this test has one season.
     assert rich["staked_hkd"] == plain["staked_hkd"] > 0
-    assert 1 + rich["headline_return"] == pytest.approx(2 * (1 + plain["headline_return"]))
+    # A longer price has less money behind it, so the same stake shortens it more.
+    assert 1.95 < (1 + rich["headline_return"]) / (1 + plain["headline_return"]) < 2
 
 
 def test_the_headline_is_blind_to_the_final_odds_and_to_a_model_that_saw_them(simulated):

@@ -85,7 +85,7 @@ def test_the_backtest_places_the_very_bets_that_race_day_would(predictions, hist
         priced = price_race(race, boards.filter(race_no=race_no))
         bets.append(bets_for(priced, advise(None, "plan"), BACKTEST_STAKING, spent_hkd=spent))
     columns = ["race_no", "pool", "combination", "stake_hkd"]
-    assert tested.height > 10
+    assert tested["pool"].n_unique() > 1
     assert sorted(pl.concat(bets)[columns].rows()) == sorted(tested[columns].rows())
 
 
