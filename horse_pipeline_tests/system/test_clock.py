@@ -26,7 +26,7 @@ def test_the_daemon_starts_a_refresh_when_its_minute_comes(home, serve):
     site.today = settled(history)
     assert ask(home, "select count(distinct date) from runners where place = 1") == [(1,)]
 
-    command = [sys.executable, "-m", "dagster._daemon", "run", "-m", f"{__package__}.every_minute"]
+    command = [sys.executable, "-m", "horse_pipeline.orchestration.daemon", "run", "-m", f"{__package__}.every_minute"]
     # gRPC would take the replica for its proxy too.
     environment = os.environ | {"DAGSTER_HOME": str(home.dagster), "no_grpc_proxy": "localhost,127.0.0.1"}
     daemon = subprocess.Popen(command, cwd=REPOSITORY, env=environment)
