@@ -86,7 +86,7 @@ def read_frame(
     if not found or path not in found.paths:
         return None
     try:
-        return pl.read_parquet(path, columns=columns and list(columns), glob=False, hive_partitioning=False)
+        return pl.read_parquet(path, columns=list(columns) if columns else None, glob=False, hive_partitioning=False)
     except (OSError, pl.exceptions.ComputeError, pl.exceptions.PanicException):
         _index_path(home, name).unlink(missing_ok=True)
         return None

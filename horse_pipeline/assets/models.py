@@ -66,7 +66,8 @@ def live_models(home: Home, experiment: Experiment, features: pl.LazyFrame) -> B
     """`form` and `blend` trained on every result. Each becomes MLflow's `champion` if it passes on held-out races."""
     from horse_pipeline.models.steps import renew_live_models
 
-    outcomes, metadata = renew_live_models(home, features, experiment), {}
+    outcomes = renew_live_models(home, features, experiment)
+    metadata: dict[str, str] = {}
     for each in outcomes:
         if each["objection"]:
             say(f"The retrained `{each['model']}`: {each['verdict']}")

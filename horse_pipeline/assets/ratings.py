@@ -14,7 +14,7 @@ RATING_TABLES = {system: f"{system}_ratings" for system in SYSTEMS}
 
 def _ratings(system: str, table: str) -> dg.AssetsDefinition:
     description = f"Each runner's {SYSTEMS[system].title} rating before its race day. {SYSTEMS[system].description}."
-    checks = [covers_every_runner, rates_every_runner]
+    checks = (covers_every_runner, rates_every_runner)
 
     @pipeline_asset("ratings", name=table, description=description, checks=checks, published=True)
     def ratings(home: Home, history: History) -> pl.DataFrame:

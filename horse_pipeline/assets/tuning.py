@@ -36,7 +36,8 @@ def tuning_job(fresh_features: Callable[[Home], pl.DataFrame]) -> dg.JobDefiniti
         with explaining_failures():
             through = day_in("through", config.through)
             best = tuning.tune(home, lambda: fresh_features(home), config.name, config.trials, config.settings, through)
-        facts = {"settings": " ".join(best.settings), "outcome": in_ui_words(best.summary), "trials": best.url}
+        outcome = in_ui_words(best.summary.replace("horse-pipeline run", "launch the job `run` with"))
+        facts = {"settings": " ".join(best.settings), "outcome": outcome, "trials": best.url}
         context.log_event(dg.AssetMaterialization(tuned_settings.key, best.name, shown(storable(home, facts))))
 
     @dg.job(description="Search a model's or a rating system's settings. It goes on from where it stopped.")

@@ -60,7 +60,9 @@ class Experiment:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Self:
-        days = {name: stored[name] and date.fromisoformat(stored[name]) for name in ("test_from", "test_to")}
+        days: dict[str, Any] = {
+            name: stored[name] and date.fromisoformat(stored[name]) for name in ("test_from", "test_to")
+        }
         return cls.of(**stored | days)
 
     def architectures(self, home: Home) -> tuple[Architecture, ...]:

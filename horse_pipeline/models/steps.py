@@ -61,7 +61,7 @@ def store_tensors(home: Home, features: pl.DataFrame, history: History, experime
                     "architecture": json.dumps(asdict(architecture)),
                 }
             )
-    tensor_store.keep_only(home, [row["file"] for row in rows], and_default=not experiment.is_default)
+    tensor_store.keep_only(home, [str(row["file"]) for row in rows], and_default=not experiment.is_default)
     return pl.DataFrame(rows)
 
 

@@ -123,8 +123,13 @@ def test_a_cluster_gives_the_same_results_and_a_killed_worker_loses_no_finished_
         assert cache.entry(copied, name).notes["url"].startswith(cluster.mlflow)
 
     with Client(cluster.scheduler, set_as_default=False) as scheduler:
-        before = sum(scheduler.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+        def tasks_done():
+            return sum(scheduler.run(lambda dask_worker: dask_worker.state.executed_count).values())
+
+        before = tasks_done()
         run_pipeline(copied)
-        after = sum(scheduler.run(lambda dask_worker: dask_worker.state.executed_count).values())
-    seasons = read_table(copied, "predictions")["model_version"].n_unique()
-    assert after - before == seasons + 2  # and the two live models
+        trainings = read_table(copied, "predictions")["model_version"].n_unique() + 2  # and the two live models
+        assert tasks_done() == before + trainings
+        registry.run_job(copied, "tune", {"ops": {"search": {"config": {"name": "form", "trials": 2}}}})
+        assert tasks_done() == before + trainings + 2

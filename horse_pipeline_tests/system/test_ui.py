@@ -165,7 +165,12 @@ def test_an_import_is_unsynced_until_it_is_undone_or_materialised(served, page):
     assert served.unsynced() == set()
 
     add_import(served.home, meeting, "the last meeting's results", "simulated")
-    run = served.run_of(unsynced_dialog(page, served).get_by_role("button", name=re.compile(r"Materialize \d+")).click)
+
+    def materialise_unsynced():
+        with page.expect_response(re.compile("op=LaunchPipelineExecution")):
+            unsynced_dialog(page, served).get_by_role("button", name=re.compile(r"Materialize [1-9]")).click()
+
+    run = served.run_of(materialise_unsynced)
     assert run.is_success and read_table(served.home, "predictions")["date"].max() == whole.races["date"].max()
     assert served.unsynced() == set()
     assert served.launch("daily_refresh").is_success
@@ -213,7 +218,7 @@ def test_mlflow_opens_on_the_experiments_by_name_with_their_figures_curves_and_m
 def test_a_search_is_launched_as_a_job_and_its_trials_are_in_mlflow(served, page):
     assert served.launch("tune", {"ops": {"search": {"config": {"name": "glicko", "trials": 2}}}}).is_success
     page.goto(f"{served.dagster}/assets/tuned_settings")
-    expect(followed(page, page.locator("a[href^='/mlflow']")).get_by_text("best_trial").first).to_be_visible()
+    expect(followed(page, page.locator("a[href^='/mlflow']")).get_by_text("glicko").first).to_be_visible()
 
 
 def test_nothing_listens_or_calls_beyond_loopback(served):
