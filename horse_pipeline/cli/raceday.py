@@ -1,5 +1,6 @@
 """The commands `predict`, `meeting` and `record`."""
 
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Literal
@@ -89,7 +90,7 @@ def meeting(
     """List what has been entered for a meeting, change it, or take a change back."""
     from horse_pipeline.raceday import changes
     from horse_pipeline.raceday.desk import Desk
-    from horse_pipeline.raceday.predict import chosen_day
+    from horse_pipeline.raceday.predict import chosen_day, reprice
     from horse_pipeline.raceday.record import publish
     from horse_pipeline.raceday.terminal import show_changes
 
@@ -106,6 +107,9 @@ def meeting(
             entries += changes.going(state, race, going) if going else []
             entries += changes.post_time(state, race, post_time) if post_time else []
         desk.journal.add(entries)
+    if entries:
+        with suppress(UserError):  # With no model yet, there is no page to bring up to date.
+            reprice(desk, day)
     publish(desk.journal)
     show_changes(desk.meeting(day))
 

@@ -29,7 +29,7 @@ from horse_pipeline.raceday.state import MeetingState, RaceState
 from horse_pipeline.versions import fingerprint
 from horse_pipeline.warehouse import manifest, store
 from horse_pipeline.warehouse.history import History
-from horse_pipeline.warehouse.schema import HAS_RUN, IS_IN_FIELD, RACE_KEY, Table
+from horse_pipeline.warehouse.schema import HAS_RUN, IS_IN_FIELD, Table
 from horse_pipeline.warehouse.tables import TABLES
 from horse_pipeline.warehouse.tables.bets import BETS
 
@@ -238,11 +238,7 @@ class Desk:
         entered = (self.meeting(day).races.values() for day in self.journal.days("result") if day in days)
         tables = {name: self.rows(TABLES[name]) for name in ("races", "runners", "dividends")}
         stored = History.of(**{name: rows.filter(pl.col("date").is_in(list(days))) for name, rows in tables.items()})
-        awaited = stored.races.join(stored.dividends, on=RACE_KEY, how="anti").select(RACE_KEY).rows()
-        races = (
-            race for each in entered for race in each if not race.is_stored_as_run or (race.day, race.number) in awaited
-        )
-        return with_entered(stored, entered_results(races))
+        return with_entered(stored, entered_results(race for races in entered for race in races))
 
     def ledger(self, day: date | None = None) -> Ledger:
         def build() -> Ledger:
