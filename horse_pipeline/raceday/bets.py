@@ -49,9 +49,9 @@ class Bet:
 
     @classmethod
     def of(cls, entry: Entry) -> Self:
-        row = dict(entry.details["bet"])
-        times = {name: datetime.fromisoformat(row[name]) for name in ("placed_at", "changed_at")}
-        return cls(**row | times | {"date": entry.day})
+        row: Row = entry.details["bet"] | {"date": entry.day}
+        times: Row = {name: datetime.fromisoformat(row[name]) for name in ("placed_at", "changed_at")}
+        return cls(**row | times)
 
     def __str__(self) -> str:
         return f"HK${self.stake_hkd:,.10g} on {self.pool.title()} {self.combination} in race {self.race_no}"

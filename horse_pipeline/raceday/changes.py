@@ -109,11 +109,12 @@ def odds(race: RaceState, prices: pl.DataFrame, notices: Sequence[Row] = ()) -> 
             f"The odds of race {race.number} are said to be seen at {last:%Y-%m-%d %H:%M}, but it is only "
             f"{moment:%Y-%m-%d %H:%M} in Hong Kong. Give `seen_at` in Hong Kong time, or leave it out."
         )
-    pools = ", ".join(
+    counts = ", ".join(
         f"{count} {pool.title()}" for pool, count in rows.group_by("pool", maintain_order=True).len().rows()
     )
     listed = [[at.isoformat(), *rest] for at, *rest in rows["seen_at", "pool", "combination", "odds"].rows()]
-    return [_entry("odds", race, f"Odds of {last:%H:%M}: {pools}", prices=listed, notices=list(notices))]
+    summary = f"Odds of {last:%H:%M}: {counts}"
+    return [_entry("odds", race, summary, prices=listed, notices=list(notices), brands=race.brands)]
 
 
 def scratch(race: RaceState, horse_no: int) -> Entry:

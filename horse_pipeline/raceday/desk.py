@@ -159,8 +159,8 @@ class Desk:
         version = (self.data_version(*PAST), tuple(ratings))
         return self._snapshots.get(day, version, lambda: cached_snapshot(self.home, self.stored, day, ratings, name))
 
-    def forecast(self, race: RaceState) -> Forecast:
-        """Raises `UserError` if the race cannot be priced."""
+    def forecast(self, race: RaceState, among: Sequence[RaceState] = ()) -> Forecast:
+        """Raises `UserError` if the race cannot be priced. Races that are priced `among` one another share work."""
         if not race.can_be_priced:
             raise UserError(f"Race {race.number} needs two or more runners, all numbered, to be priced.")
         if not self.result_days or self.result_days[0] >= race.day:
@@ -174,7 +174,9 @@ class Desk:
         for model in models:
             require_unseen(race, model.predictor.trained_through)
         name, stamp = (race.day, race.number), self.models_version()
-        field = self.cached(("field", *name), PAST, lambda: self._field(race, form), race.card_key, stamp)
+        field = self.cached(
+            ("field", *name), PAST, lambda: self._field(race, among or [race], form), race.card_key, stamp
+        )
 
         def build() -> Forecast:
             return Forecast.of(race, field, models, Tote.from_table(self.table("tote_model")))
@@ -206,7 +208,7 @@ class Desk:
                 continue
             elsewhere = sum(bet.stake_hkd for bet in placed if bet.race_no != n) + suggested
             found[n] = self._stakes(race, [bet for bet in placed if bet.race_no == n], elsewhere)
-            suggested += 0 if race.has_started and not replayed else found[n]["stake_hkd"].sum()
+            suggested += 0 if race.has_started and not replayed else float(found[n]["stake_hkd"].sum())
         return found
 
     def record_forecasts(self, meeting: MeetingState, numbers: Iterable[int]) -> None:
@@ -252,11 +254,17 @@ class Desk:
         """Changes with any entry that can alter how a bet settles."""
         return self.journal.last_id("result", "scratch", "reserve", "card", "undo")
 
-    def _field(self, race: RaceState, form: live.LiveModel) -> Field:
-        today = self.stored.where(pl.col("date") == race.day)
-        card = today.replace(races=race.card.races, runners=race.card.runners, horses=race.card.horses)
-        features = self.snapshot(race.day, form.predictor.ratings).features(card)
-        return Field.of(race, features, form, self.stored)
+    def _field(self, race: RaceState, among: Sequence[RaceState], form: live.LiveModel) -> Field:
+        def build() -> pl.DataFrame:
+            cards = {
+                name: pl.concat(each.card.tables[name] for each in among) for name in ("races", "runners", "horses")
+            }
+            cards["horses"] = cards["horses"].unique("horse_id", maintain_order=True)
+            today = self.stored.where(pl.col("date") == race.day).replace(**cards)
+            return self.snapshot(race.day, form.predictor.ratings).features(today)
+
+        features = self.cached("features", PAST, build, form.predictor.ratings, *(each.card_key for each in among))
+        return Field.of(race, features.filter(race_no=race.number), form, self.stored)
 
     def _training_features(self, architecture: Architecture) -> pl.DataFrame:
         def build() -> pl.DataFrame:

@@ -53,7 +53,8 @@ class Meeting:
         wanted = {
             n: race for n, race in state.races.items() if (n in replayed if replayed else not race.is_stored_as_run)
         }
-        forecasts = {n: desk.forecast(race) for n, race in wanted.items() if race.can_be_priced}
+        races = [race for race in wanted.values() if race.can_be_priced]
+        forecasts = {race.number: desk.forecast(race, races) for race in races}
         if not forecasts:
             raise UserError(f"No race of {state.day} has two or more runners, all numbered. There is nothing to price.")
         notes = ["These races have been run. This is a replay, and is not recorded."] if replayed else []

@@ -39,7 +39,7 @@ def digest(runners: pl.DataFrame, suggestions: pl.DataFrame) -> str:
 
 def queue(journal: Journal, runners: pl.DataFrame, suggestions: pl.DataFrame) -> None:
     """Stamp one race's forecast with the time, and keep it for `publish`."""
-    stamps = {"made_at": local_time(), "digest": pl.lit(digest(runners, suggestions))}
+    stamps = {"made_at": pl.lit(local_time()), "digest": pl.lit(digest(runners, suggestions))}
     parts = ((FORECASTS, runners), (FORECAST_BETS, suggestions))
     journal.queue(*(table.conform(rows.with_columns(**stamps)).write_ipc(None).getvalue() for table, rows in parts))
 
@@ -70,7 +70,7 @@ def _with_forecasts(home: Home, queued: list[tuple[pl.DataFrame, pl.DataFrame]])
     if not queued:
         return {}
     forecasts, suggestions = [read(home, FORECASTS)], [read(home, FORECAST_BETS)]
-    heads = (*RACE_KEY, HAS_ODDS, "made_at", "digest")
+    heads = (pl.col(RACE_KEY), HAS_ODDS, pl.col("made_at", "digest"))
     stored = forecasts[0].select(heads).unique().sort("made_at").rows()
     last = {head[:3]: head[4] for head in stored}
     for runners, stakes in queued:

@@ -69,6 +69,11 @@ class RaceState:
         return [runner["horse_no"] for runner in self.starters if runner["horse_no"]]
 
     @property
+    def brands(self) -> dict[str, str]:
+        """Which horse has each number. The brand stays the same when an id that was guessed is corrected."""
+        return {str(runner["horse_no"]): runner["horse_id"][-4:] for runner in self.starters if runner["horse_no"]}
+
+    @property
     def declared(self) -> int:
         """The starters when betting opened, which decide how many places are paid."""
         return len({runner["horse_no"] for runner in self.runners} - {None})
@@ -144,13 +149,12 @@ class RaceState:
 
     @cached_property
     def prices(self) -> pl.DataFrame:
-        """Every price seen, in order of time. Those of a number from before a reserve took it are left out."""
-        parts = [self.stored_odds]
-        for entry in self.entries:
-            if entry.kind == "odds":
-                parts.append(prices_in(entry))
-            elif entry.kind == "reserve":
-                parts = [pl.concat(parts).filter(~NUMBERS.list.contains(entry.details["runner"]["horse_no"]))]
+        """Every price seen, in order of time. Those of a number from before another horse took it are left out."""
+        parts, brands = [self.stored_odds], self.brands
+        for entry in (entry for entry in self.entries if entry.kind == "odds"):
+            taken = [int(no) for no, brand in entry.details["brands"].items() if brands.get(no, brand) != brand]
+            rows = prices_in(entry)
+            parts.append(rows.filter(NUMBERS.list.set_intersection(taken).list.len() == 0) if taken else rows)
         return pl.concat(parts).unique(ODDS.key, keep="last", maintain_order=True).sort("seen_at", maintain_order=True)
 
     @cached_property
@@ -298,7 +302,7 @@ def prices_in(entry: Entry) -> pl.DataFrame:
 
 def _typed(table: Table, row: Row) -> Row:
     """The reverse of `as_json`, with every column of the table."""
-    parsers = {pl.Date: date.fromisoformat, pl.Time: time.fromisoformat}
+    parsers: dict[Any, Any] = {pl.Date: date.fromisoformat, pl.Time: time.fromisoformat}
     return {
         column.name: value and parsers[column.dtype](value) if column.dtype in parsers else value
         for column in table.columns
@@ -320,6 +324,6 @@ def _from_card(entry: Entry, stored: RaceState | None, odds: pl.DataFrame) -> Ra
         runners.append(filled(RUNNERS, given, old and old | ({"claim_lb": None} if has_new_rider else {})))
     runners += [runner for runner in known.values() if runner["status"] in WITHDRAWN_STATUSES]
     horses = {horse["horse_id"]: _typed(HORSES, horse) for horse in entry.details["horses"]}
-    race = filled(RACES, entry.details["race"], stored and stored.race)
+    race = filled(RACES, entry.details["race"], stored.race if stored else None)
     race["course"] = None if race["surface"] == "AWT" else race["course"]
     return RaceState(race, runners, (stored.horses if stored else {}) | horses, odds, [], entry.details["notices"])

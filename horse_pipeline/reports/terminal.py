@@ -1,11 +1,11 @@
 """The backtest's main figures, for the terminal."""
 
-from math import isnan
+from math import isnan, nan
 from typing import Any
 
 import polars as pl
 
-from horse_pipeline.betting.scores import MARKET
+from horse_pipeline.betting.scores import MARKET, Estimate
 
 
 def show_backtest(summary: pl.DataFrame, simulated: bool) -> None:
@@ -28,12 +28,13 @@ def show_backtest(summary: pl.DataFrame, simulated: bool) -> None:
     print()
 
 
-def with_interval(value: float, low: float | None, high: float | None, spec: str) -> str:
-    if isnan(value):
+def with_interval(figure: Estimate, spec: str) -> str:
+    if isnan(figure.value):
         return ""
-    ends = "no interval" if low is None or isnan(low) else f"{low:{spec}} to {high:{spec}}"
-    return f"{value:{spec}}".rjust(7) + f"  ({ends})"
+    ends = "no interval" if isnan(figure.low) else f"{figure.low:{spec}} to {figure.high:{spec}}"
+    return f"{figure.value:{spec}}".rjust(7) + f"  ({ends})"
 
 
 def _estimate(row: dict[str, Any], name: str, spec: str) -> str:
-    return with_interval(row[name], row[f"{name}_low"], row[f"{name}_high"], spec)
+    parts = (row[name + end] for end in ("", "_low", "_high"))
+    return with_interval(Estimate(*(nan if part is None else part for part in parts)), spec)

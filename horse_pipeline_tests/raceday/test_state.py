@@ -92,6 +92,13 @@ def test_corrections_outlast_a_repeated_card_but_give_way_to_newer_facts(desk):
     assert (3 in race(desk).numbers, race(desk).starter(1)["jockey"]) == (False, rider)
 
 
+def test_odds_never_pass_to_another_horse_that_a_new_card_gives_the_number(desk):
+    desk.save(lambda: changes.typed_odds(race(desk), {"WIN": {"1": 3.5, "2": 8, "3": 9}}))
+    swapped = card_of().runners.with_columns(pl.col("horse_no").replace({1: 2, 2: 1}))
+    give_card(desk, card_of().replace(runners=swapped))
+    assert race(desk).win_odds == {3: 9}
+
+
 def test_a_scratching_makes_the_board_stale_until_every_price_is_new(desk):
     odds = {str(no): price for no, price in final_odds(1).items()}
     desk.save(lambda: changes.typed_odds(race(desk), {"WIN": odds, "QUINELLA": {"1 2": 20}}))
