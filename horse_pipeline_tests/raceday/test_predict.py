@@ -17,7 +17,7 @@ from horse_pipeline.raceday.terminal import show
 from horse_pipeline.sources.archive.health import CrawlHealth
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.schema import RUNNER_KEY
-from horse_pipeline.warehouse.store import add_history, read_table
+from horse_pipeline.warehouse.store import add_history, read_table, write_tables
 from horse_pipeline.warehouse.tables.predictions import PREDICTIONS
 from horse_pipeline_tests.files import write_card, write_odds
 from horse_pipeline_tests.raceday.support import DAY, DAYS, SOUND, before, just_before, quick, season, tempting_board
@@ -121,6 +121,17 @@ def test_the_caps_count_what_is_placed_and_no_repricing_alters_it(home, offer, r
     assert read_table(home, "bets").equals(placed)
     run("record", "--void", placed["bet_id"][0])
     assert "HK$30 is suggested" in offer(2, *STAKES)
+
+
+def test_only_a_proven_strategy_is_staked_unasked(home, offer):
+    assert "No bet." in offer(1)
+    verdict = {"model": "blend", "pool": "QUINELLA", "strategy": "value", "rule": "value", "threshold": 0.05}
+    verdict |= {"classes": [], "is_proven": True, "is_live": True, "has_rebate": False, "corrected_low": 0.1}
+    verdict |= {"headline_bets": 900, "headline_return": 0.3, "headline_low": 0.2, "headline_high": 0.4}
+    write_tables(home, strategy_evidence=pl.DataFrame([verdict], schema_overrides={"classes": pl.List(pl.String)}))
+    shown = offer(1)
+    assert "An edge is proven" in shown and "HK$30 is suggested" in shown
+    assert read_table(home, "forecast_bets")["is_proven"].to_list() == [True] * 3
 
 
 def test_an_odds_file_that_has_not_changed_keeps_its_age(home, files, clock):

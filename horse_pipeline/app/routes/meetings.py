@@ -107,7 +107,9 @@ def race_page(
         goings=GOINGS["AWT" if race.race["surface"] == "AWT" else "TURF"],
         winners=results.winning_tickets(race, race.places),
         entered=results.entered_dividends(race),
-        dividends=desk.results([day]).dividends.filter(race_no=race_no).drop_nans().to_dicts() if race.is_stored_as_run else [],
+        dividends=desk.results([day]).dividends.filter(race_no=race_no).drop_nans().to_dicts()
+        if race.is_stored_as_run
+        else [],
         **values,
     )
 
