@@ -148,8 +148,8 @@ def history_gap(desk: Desk, day: date) -> str | None:
     between = (latest + timedelta(n) for n in range((day - latest).days))
     if sum(not SUMMER_BREAK[0] <= (d.month, d.day) <= SUMMER_BREAK[1] for d in between) > LONGEST_GAP_DAYS:
         return (
-            f"The history stops on {latest}, {(day - latest).days:,} days before this card. Runs since then are "
-            "unknown to the models, so these prices may be badly wrong. Fetch them with `horse-pipeline crawl`."
+            f"The history stops on {latest}, {(day - latest).days:,} days before {day}. Runs since then are "
+            "unknown to the models, so prices may be badly wrong. Fetch them with `horse-pipeline crawl`."
         )
     awaited = [other for other in desk.upcoming_days() if other < day]
     return f"The results of {awaited[0]} are not in yet. Price this card again once they are." if awaited else None

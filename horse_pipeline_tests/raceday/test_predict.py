@@ -20,7 +20,17 @@ from horse_pipeline.warehouse.schema import RUNNER_KEY
 from horse_pipeline.warehouse.store import add_history, read_table, write_tables
 from horse_pipeline.warehouse.tables.predictions import PREDICTIONS
 from horse_pipeline_tests.files import write_card, write_odds
-from horse_pipeline_tests.raceday.support import DAY, DAYS, SOUND, before, just_before, quick, season, tempting_board
+from horse_pipeline_tests.raceday.support import (
+    DAY,
+    DAYS,
+    SOUND,
+    before,
+    just_before,
+    moment,
+    quick,
+    season,
+    tempting_board,
+)
 from horse_pipeline_tests.reports.pages import parsed, words
 
 NAMES = ["<script>alert(1)</script>", "=1+1", "[bold red]X[/] :horse:", "@SUM(A1)"]
@@ -249,11 +259,12 @@ def test_with_no_model_yet_one_is_trained_once(home, tmp_path, monkeypatch, caps
 
 
 @pytest.mark.slow
-def test_the_real_card_of_14_july_2024_gets_the_backtests_probabilities(home, tmp_path, real_history, champions):
+def test_a_real_card_gets_the_backtests_probabilities(home, tmp_path, real_history, champions, clock):
     from horse_pipeline.models.fitting import fit
     from horse_pipeline.models.training_set import TrainingSet
 
     day = date(2024, 7, 14)
+    clock.time = moment(day, 9)
     add_history(home, before(day, real_history))
     recent = features_of(before(day, real_history), FORM.ratings).filter(pl.col("date").dt.year() == 2024)
     champions |= {each.name: fit(TrainingSet.before(recent, day, quick(each))).predictor for each in (FORM, BLEND)}

@@ -13,7 +13,7 @@ from horse_pipeline.errors import UserError
 from horse_pipeline.models.catalogue import BLEND, FORM
 from horse_pipeline.raceday import changes
 from horse_pipeline.raceday.desk import Settings
-from horse_pipeline.raceday.journal import Entry
+from horse_pipeline.raceday.journal import Entry, local_time
 from horse_pipeline.raceday.meeting import history_gap
 from horse_pipeline.raceday.predict import chosen_day
 from horse_pipeline.reports.page import APP_URL
@@ -44,7 +44,7 @@ def home(request: Request, site: SiteArgument) -> Response:
         folder=desk.home.root,
         races_stored=desk.stored.races.height,
         last_result=max(desk.result_days, default=None),
-        gap=day and history_gap(desk, day),
+        gap=(day or not desk.is_simulated) and history_gap(desk, day or local_time().date()),
         meeting=meeting,
         race=race,
         forecast=race and priced(site, race)[0],
