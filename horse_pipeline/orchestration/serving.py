@@ -69,7 +69,7 @@ def _servers(
     servers = [
         Server("App", app, app_port, f"http://{LOOPBACK}:{app_port}", has_terminal=True),
         Server("Dagster", webserver, dagster_port, dagster_url),
-        Server("Scheduler", ["dagster._daemon", "run", *DEFINITIONS, "--log-level", "warning"]),
+        Server("Scheduler", ["horse_pipeline.orchestration.daemon", "run", *DEFINITIONS, "--log-level", "warning"]),
     ]
     if not mlflow_store.server_url():
         store = ["--backend-store-uri", mlflow_store.tracking_uri(home), "--no-serve-artifacts"]

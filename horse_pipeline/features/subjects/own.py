@@ -22,7 +22,7 @@ WORDS = pl.col("text").str.to_lowercase().str.extract_all(r"\p{Han}|[\w&&\P{Han}
 
 def own(past: Past) -> Features:
     """A category as it is, a number also against the field, and a text as scores learnt from earlier seasons."""
-    features = {}
+    features: Features = {}
     for name, kind, is_for_run in past.distinct(OWN_COLUMNS.name, "column_name", "kind", "is_for_run").iter_rows():
         view = past.table_with_runs(OWN_COLUMNS.name, partial(_rows_of, name, kind))
         if kind == "text":
