@@ -12,6 +12,7 @@ from horse_pipeline.raceday.state import Row
 from horse_pipeline.reports.page import render
 from horse_pipeline.reports.sketches import Series, line_chart
 from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.horse_ids import ID, NAMES, name_key
 from horse_pipeline.warehouse.schema import HAS_RUN, RACE_KEY
 from horse_pipeline.warehouse.tables.forecasts import FORECAST_BETS, FORECASTS
 
@@ -74,17 +75,20 @@ def last_forecasts(forecasts: pl.DataFrame, history: History) -> pl.DataFrame:
 
     A forecast that lacks a starter, such as a standby that got in, is left out.
     """
-    # A debutant's id on a card file may be a guess from its brand code, so a horse is known by number and brand.
-    brand = pl.col("horse_id").str.tail(4).alias("brand")
-    starters = history.runners.filter(HAS_RUN).select(
-        *RACE_KEY, "horse_no", "horse_id", brand, starters=pl.len().over(RACE_KEY)
+    # On a card file, a debutant's id may be a guess from its brand, or only its name.
+    on_card = pl.col("id_on_card")
+    is_same_horse = pl.any_horizontal(
+        on_card.str.tail(4) == ID.str.tail(4), *(name_key(on_card) == name_key(pl.col(name)) for name in NAMES)
     )
+    starters = history.runners.filter(HAS_RUN).select(*RACE_KEY, "horse_no", ID, starters=pl.len().over(RACE_KEY))
+    starters = starters.join(history.horses.select(ID, *NAMES), on="horse_id", how="left")
     chance, forecast = pl.col("win_probability"), ["model", *RACE_KEY]
     return (
         latest(forecasts, "model")
-        .with_columns(brand)
-        .drop("horse_id")
-        .join(starters, on=[*RACE_KEY, "horse_no", "brand"])
+        .rename({"horse_id": "id_on_card"})
+        .join(starters, on=[*RACE_KEY, "horse_no"])
+        .filter(is_same_horse)
+        .drop(on_card, *NAMES)
         .filter(pl.len().over(forecast) == pl.col("starters"))
         .with_columns(chance / chance.sum().over(forecast))
     )
