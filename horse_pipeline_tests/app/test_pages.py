@@ -91,8 +91,8 @@ def test_the_app_and_the_command_line_share_one_meeting_and_one_price(client, de
     priced = predict(desk.home, race=1).forecasts[1].runners
     assert shown["model"] == "blend"
     for column in ("horse_no", "win_probability", "edge", "lowest_odds"):
-        # The last digits depend on how many races' features are built together.
-        assert [runner[column] for runner in shown["runners"]] == pytest.approx(priced[column].to_list(), 1e-3, 1e-4)
+        # Features are rounded to half precision, and a last digit depends on how many races are built together.
+        assert [runner[column] for runner in shown["runners"]] == pytest.approx(priced[column].to_list(), 5e-3, 1e-3)
 
 
 def test_a_scratching_is_taken_back_from_its_message(client, desk):
