@@ -92,7 +92,8 @@ def test_the_app_and_the_command_line_share_one_meeting_and_one_price(client, de
     assert shown["model"] == "blend"
     for column in ("horse_no", "win_probability", "edge", "lowest_odds"):
         # Features are rounded to half precision, and a last digit depends on how many races are built together.
-        assert [runner[column] for runner in shown["runners"]] == pytest.approx(priced[column].to_list(), 5e-3, 1e-3)
+        found = [runner[column] or 0 for runner in shown["runners"]]
+        assert found == pytest.approx(priced[column].fill_null(0).to_list(), 5e-3, 1e-3)
 
 
 def test_a_scratching_is_taken_back_from_its_message(client, desk):
