@@ -44,7 +44,7 @@ def shared():
 
 @pytest.fixture(scope="session")
 def real_history(shared):
-    from horse_pipeline.sources.files.layout import read_layout
+    from horse_pipeline_tests.files import read_layout
 
     return read_layout(shared / "data/hkjc")
 

@@ -3,12 +3,23 @@
 import polars as pl
 from polars.testing import assert_frame_equal
 
+from horse_pipeline.sources.files.layout import read_contents
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.merge import merge
 from horse_pipeline.warehouse.schema import IS_IN_FIELD, RACE_KEY
 from horse_pipeline.warehouse.tables import TABLES
 from horse_pipeline.warehouse.tables.races import RACES
 from horse_pipeline.warehouse.tables.runners import RUNNERS
 
 HEADERS = {column.name: column.header for table in TABLES.values() for column in table.columns if column.header}
+
+
+def read_layout(path):
+    """The history in a file, a folder or a zip, by itself."""
+    contents = read_contents(path)
+    history = contents.history(History.of())
+    contents.findings.require_none()
+    return merge(History.of(), history)
 
 
 def write_layout(history, folder):

@@ -79,6 +79,12 @@ def post_time(text: str) -> time:
     return time(hour, int(found[2]))
 
 
+def race_time(text: str) -> time:
+    """As `post_time`, but no race starts before ten in the morning, so `1:00` is 13:00."""
+    found = post_time(text)
+    return found.replace(hour=found.hour + 12) if 0 < found.hour < 10 and "AM" not in upper(text) else found
+
+
 def moment_reader(column: Iterable[str]) -> Callable[[str], datetime]:
     """Reads a column's dates with times, as Hong Kong time. A time with a zone is converted."""
     read_date = date_reader(column, is_race_day=True)
@@ -130,6 +136,9 @@ def _other_date(text: str) -> date:
     # A spreadsheet's date that has lost its format. Only those from 1982 to 2064 are believed to be one.
     if serial := re.fullmatch(r"([3-5][0-9]{4})([.,]0+)?", tidy(text)):
         return SPREADSHEET_DAY_ZERO + timedelta(days=int(serial[1]))
+    # JSON often has a date as milliseconds since 1970.
+    if re.fullmatch(r"1?[0-9]{9}000", tidy(text)):
+        return datetime.fromtimestamp(int(tidy(text)) / 1000, HONG_KONG).date()
     with suppress(ValueError, OverflowError):
         instant = datetime.fromisoformat(upper(text))
         return (instant.astimezone(HONG_KONG) if instant.tzinfo else instant).date()

@@ -2,7 +2,7 @@
 
 import re
 
-from horse_pipeline.notation.text import closed_list, tidy, upper, words
+from horse_pipeline.notation.text import closed_list, if_any, tidy, upper, words
 
 LETTERS = "ABCDEGHJKLMNPSTV"
 """The brand's letter for each season's imports from 2000 on. They come round again after sixteen years."""
@@ -10,6 +10,8 @@ FIRST_YEAR = 2000
 BRAND = "[A-Z][0-9]{3}"
 FULL_ID = f"^HK_([0-9]{{4}})_({BRAND})$"
 REMARK = re.compile(r" ?\((RETIRED|DEREGISTERED|SCRATCHED|WITHDRAWN|已退役|已取消登記|已?退出)\)")
+COUNTRY = re.compile(r" ?\(([A-Z]{2,3})\)")
+"""Abroad, a name is printed with its country of birth: `FIRST LIGHT (AUS)`."""
 
 _sex = closed_list(
     "a sex",
@@ -72,6 +74,7 @@ import_type = closed_list(
 def horse(text: str) -> tuple[str | None, str | None]:
     """The name and the brand or id: `晨光 (CH901) (已退役)` is (晨光, H901). Either may be absent."""
     name = REMARK.sub("", upper(text))
+    name = COUNTRY.sub(lambda found: "" if if_any(_origin)(found[1]) else found[0], name)
     if found := re.search(r" ?\( ?([A-Z0-9_]{4,13}) ?\)$", name):
         if club_id(found[1]):
             return name[: found.start()] or None, club_id(found[1])

@@ -63,6 +63,11 @@ def whole(text: str) -> int:
     return int(tidy(text))
 
 
+def before_change(text: str) -> int:
+    """A rating or a body weight with its change since the last run: `58 (+2)` is 58."""
+    return whole(re.sub(r" ?\( ?[-+]? ?[0-9]{0,3} ?\)$", "", tidy(text)))
+
+
 def zero_as_blank(text: str) -> None:
     """The Club prints 0 for a weight, stall, time or price that a horse does not have."""
     if not re.fullmatch(r"0[0.:,]*", tidy(text)):

@@ -4,19 +4,19 @@ import re
 import unicodedata
 
 from horse_pipeline.notation.horses import identifier
-from horse_pipeline.notation.text import is_blank, squeezed, tidy
+from horse_pipeline.notation.text import both_languages, is_blank, squeezed, tidy
 
 PARTICLES = ("DE", "DA", "DU", "DI", "VAN", "VON", "LE", "LA", "BIN")
 
 
 def person(text: str) -> str:
     """The name without full stops after its initials: `C.Y. Ho` is `C Y Ho`."""
-    return tidy(re.sub(r"\b([A-Za-z])\.", r"\1 ", identifier(text)))
+    return tidy(re.sub(r"\b([A-Za-z])\.", r"\1 ", identifier((both_languages(text) or [text])[0])))
 
 
 def rider(text: str) -> tuple[str, int | None]:
     """The name and the apprentice's claim: `C L Chau (-2)` is (C L Chau, 2)."""
-    if (found := re.fullmatch(r"(.+?) ?(?:\( ?-|\(A| -) ?(\d{1,2}) ?\)?", tidy(text))) and not is_blank(found[1]):
+    if (found := re.fullmatch(r"(.+?) ?(?:\( ?[-Aa]?| -) ?(\d{1,2}) ?\)?", tidy(text))) and not is_blank(found[1]):
         return person(found[1]), int(found[2])
     return person(text), None
 

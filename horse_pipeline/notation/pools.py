@@ -3,6 +3,7 @@
 import re
 
 from horse_pipeline.notation.numbers import amount
+from horse_pipeline.notation.races import RACE_TITLE
 from horse_pipeline.notation.text import UnknownWord, closed_list, if_any, squeezed, words
 
 POOL_SIZES = {"WIN": 1, "PLACE": 1, "QUINELLA": 2, "QUINELLA PLACE": 2, "FORECAST": 2}
@@ -74,6 +75,11 @@ def pool(text: str) -> str:
     if rest == name or re.sub(r"\d+(ST|ND|RD|TH)?|\W", "", rest):
         raise UnknownWord("expected a pool such as WIN, QUINELLA or 1ST DOUBLE")
     return re.sub(r"(?<=1)\(", " (", name.replace("TRIO (", "TRIO("))
+
+
+def in_title(text: str) -> str | None:
+    """The single-race pool that a title or a header names: `Quinella`, `Race 2 - Place odds`, `位置Q賠率`."""
+    return if_any(_single_race_pool)(re.sub("ODDS|賠率", "", RACE_TITLE.sub("", words(text[:100]))))
 
 
 def combination(pool: str, text: str) -> str:

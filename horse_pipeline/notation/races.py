@@ -185,7 +185,7 @@ def _facts(line: str) -> dict[str, Any]:
     for part in re.split(r"[,;|]|(?:GOING|COURSE|VENUE|場地狀況|賽道) ?:|\d{3,4} ?(?:M\b|米)", line):
         if len(squeezed(part)) < 2:
             continue
-        stated = {"post_time": ":" in part and if_any(dates.post_time)(part), "going": if_any(going)(part)}
+        stated = {"post_time": ":" in part and if_any(dates.race_time)(part), "going": if_any(going)(part)}
         stated |= place._asdict() if (place := if_any(track)(part)) else {}
         found = {name: value for name, value in stated.items() if value} | found
     return found

@@ -3,7 +3,7 @@
 import re
 
 from horse_pipeline.notation.dates import without_day_zero
-from horse_pipeline.notation.numbers import zero_as_blank
+from horse_pipeline.notation.numbers import truth, zero_as_blank
 from horse_pipeline.notation.text import NoRow, is_blank, is_chinese, squeezed, tidy, upper, words
 
 FINISHED = "FINISHED"
@@ -58,6 +58,11 @@ def withdrawal(text: str) -> str | None:
     return status if status in WITHDRAWN_STATUSES else None
 
 
+def flagged_withdrawal(text: str) -> str | None:
+    """Reads a column such as `Scratched`, which holds a yes or a withdrawal's code."""
+    return withdrawal(text) or ("W" if words(text) in ("X", "是") or truth(text) else None)
+
+
 def no_price(text: str) -> None:
     """Reads what stands in place of odds: 0, or a withdrawal's code."""
     if not withdrawal(text):
@@ -73,7 +78,7 @@ def margin(text: str) -> float | None:
     word = words(text)
     if is_blank(word) or word in LONG_MARGINS:
         return None
-    word = re.sub(r"(?<=\d) ?(L|LENGTHS?|個?馬位)$", "", word)
+    word = _fraction_in_date(word) or re.sub(r"(?<=\d) ?(L|LENGTHS?|個?馬位)$", "", word)
     size = word.lstrip("+-")
     if squeezed(size) in SHORT_MARGINS:
         lengths = SHORT_MARGINS[squeezed(size)]
@@ -86,9 +91,24 @@ def margin(text: str) -> float | None:
     return lengths if size == word else 0.0
 
 
+def _fraction_in_date(word: str) -> str | None:
+    """Excel takes `3/4` for a day of this year and saves `3-Apr` or `4-Mar`. It takes `2-1/4` for `2/1/2004`."""
+    if found := re.fullmatch(r"(\d\d?)/([13])/200([24])", word):
+        return "{}-{}/{}".format(*found.groups())
+    word = re.sub("JAN|FEB|MAR|APR", lambda found: f"{('JAN', 'FEB', 'MAR', 'APR').index(found[0]) + 1}月", word)
+    if "月" in word and (found := re.fullmatch(r"0?([1-4])(?:月?-|月)0?([1-4])[月日]?", word)):
+        return (
+            "/".join(sorted(found.groups())) if sorted(found.groups()) in (["1", "2"], ["1", "4"], ["3", "4"]) else None
+        )
+    return None
+
+
 def seconds(text: str) -> float:
     """`1:09.85`, `1.09.85` and `69.85` are all 69.85."""
-    word = tidy(without_day_zero(text)).replace(",", ".")
+    word = tidy(without_day_zero(text)).replace(",", ".").removesuffix("s")
+    if re.fullmatch(r"0\.00\d{5,}|\d\.\d+[Ee]-0?[34]", word):
+        # A spreadsheet's time that has lost its format is a share of a day.
+        return round(float(word) * 86400, 2)
     if found := re.fullmatch(r"(?:0?0:)?(\d{1,2}):([0-5]\d(?:\.\d+)?)|(\d{1,2})[.:]([0-5]\d[.:]\d{1,3})", word):
         return round(60 * int(found[1] or found[3]) + float((found[2] or found[4]).replace(":", ".")), 3)
     if re.fullmatch(r"\d{1,3}(\.\d+)?([Ee]\+0\d)?", word):
@@ -98,14 +118,20 @@ def seconds(text: str) -> float:
 
 def sectional_times(text: str) -> str:
     """Seconds to two decimals, with a space between sections."""
-    return " ".join(f"{seconds(part):.2f}" for part in re.split(r",? |[;/|]", tidy(text)) if part)
+    return " ".join(f"{seconds(part):.2f}" for part in re.split(r",? |[;/|]", _unbracketed(text)) if part)
+
+
+def _unbracketed(text: str) -> str:
+    """Programs write a list as `['6', '4']`."""
+    return re.sub(r"[][()'\"]", "", tidy(text))
 
 
 def running_positions(text: str) -> str:
     """`6-4-6-10` is `6 4 6 10`."""
-    text = re.sub(r"\.0\b", "", tidy(text))
-    # Some pages run the positions together: `552`, `6 1010`.
-    text = " ".join(text) if re.fullmatch("[1-9]{3}", text) else re.sub(r"\b(1[0-4])(1[0-4])\b", r"\1 \2", text)
+    text = re.sub(r"\.0\b", "", _unbracketed(text))
+    # Some pages run the positions together: `552`, `1111`, `6 1010`.
+    is_of_digits = re.fullmatch("[1-9]{3}|1111|([2-9]|1(?![1-4])){4,6}", text)
+    text = " ".join(text) if is_of_digits else re.sub(r"\b(1[0-4])(1[0-4])\b", r"\1 \2", text)
     if not re.fullmatch(r"\d{1,2}([ ,;/-]+\d{1,2})*", text):
         raise ValueError("expected positions such as 6 4 6 10")
     return " ".join(str(int(position)) for position in re.findall(r"\d+", text))

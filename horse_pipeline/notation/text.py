@@ -1,5 +1,6 @@
 """Plain text: spacing, typography, blanks, and the two languages."""
 
+import html
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
@@ -10,6 +11,8 @@ T = TypeVar("T")
 BLANKS = ("", "-", "--", "---", "NA", "N/A", "#N/A", "NAN", "NULL", "NONE", "\\N", "不適用")
 CHINESE = "[\u3400-\u9fff\uf900-\ufaff\U00020000-\U0002ffff]"
 """A pattern for one Chinese character."""
+ENTITY = re.compile("&(nbsp|amp|apos|quot|rsquo|#0?39|#x27|#160|#8217);")
+"""What scrapers leave of a page's markup, as in `P O&#39;Sullivan`."""
 TYPOGRAPHY = str.maketrans(
     {"¼": " 1/4", "½": " 1/2", "¾": " 3/4"}
     | dict.fromkeys("\N{LEFT SINGLE QUOTATION MARK}\N{RIGHT SINGLE QUOTATION MARK}", "'")
@@ -34,6 +37,8 @@ class NoRow(ValueError):
 
 def tidy(text: str) -> str:
     """The text as a plain keyboard types it, with single spaces and none at its ends."""
+    if "&" in text:
+        text = ENTITY.sub(lambda found: html.unescape(found[0]), text)
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text.translate(TYPOGRAPHY))
     return " ".join(text.split())
@@ -54,6 +59,14 @@ def is_blank(text: str) -> bool:
 
 def is_chinese(text: str) -> bool:
     return bool(re.search(CHINESE, text))
+
+
+def both_languages(text: str) -> tuple[str, str] | None:
+    """The English and the Chinese of a name that is given in both: `FIRST LIGHT 晨光`, `晨光 (FIRST LIGHT)`."""
+    parts = [] if text.isascii() else [part.strip(" /()-,") for part in re.split(f"({CHINESE}+)", tidy(text))]
+    if len(parts) != 3 or (parts[0] and parts[2]) or not re.search("[A-Za-z]{3}", parts[0] + parts[2]):
+        return None
+    return parts[0] + parts[2], parts[1]
 
 
 def squeezed(text: str) -> str:

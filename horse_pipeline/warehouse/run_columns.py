@@ -3,15 +3,26 @@
 import polars as pl
 
 from horse_pipeline.notation import people, runs
-from horse_pipeline.notation.numbers import whole, zero_as_blank
+from horse_pipeline.notation.numbers import truth, whole, zero_as_blank
+from horse_pipeline.notation.text import NoRow, if_any
 from horse_pipeline.warehouse.schema import Column, Within
 
 LIGHTEST_HORSE_LB = 600
+SHORTEST_SECTION_S = 19
+"""Each section after the first is 400 m."""
 SECTIONS = range(1, 7)
 PLACE_HEADERS = (
     *("place", "pla", "plc", "placing", "finishing_position", "finish_position", "finish_pos", "fin_pos"),
+    *("finish_place", "finishing_place", "final_place", "finish_order"),
     *("final_position", "position", "pos", "名次", "過終點次序"),
 )
+WITHDRAWN_HEADERS = ("scratched", "is_scratched", "scratch", "scr", "withdrawn", "is_withdrawn", "non_runner", "退出")
+
+
+def _is_declared(text: str) -> bool:
+    if if_any(truth)(text):
+        raise NoRow("of stand-by starters")
+    return True
 
 
 def _not_a_load(text: str) -> None:
@@ -116,7 +127,7 @@ SECTION_TIMES = tuple(
         "One section's time",
         bounds=(5, 200),
         aliases=(
-            *(f"sec{n}_time", f"section{n}_time", f"sec_time{n}", f"sectional_time{n}", f"sectional{n}", f"time{n}"),
+            *(f"sec{n}_time", f"section{n}_time", f"sectional_time{n}", f"sectional{n}", f"time{n}", f"sec_time{n}"),
             *(f"{n}{['st', 'nd', 'rd', 'th'][min(n, 4) - 1]} sec", f"第{n}段", f"第{n}段時間"),
         ),
         read=runs.section_time,
@@ -145,6 +156,13 @@ FILE_COLUMNS = (
         "Whether the margin's cell holds anything, if only a dash",
         within=(Within(LENGTHS_BEHIND.spellings, lambda text: bool(text.strip()) or None),),
     ),
+    Column(
+        "is_standby",
+        pl.Boolean,
+        "A stand-by starter is no runner",
+        aliases=("standby", "reserve", "is_reserve", "後備"),
+        read=_is_declared,
+    ),
     *SECTION_TIMES,
     *SECTION_POSITIONS,
 )
@@ -154,7 +172,13 @@ def from_file(rows: pl.DataFrame) -> pl.DataFrame:
     """Runners, with the values that other cells of their rows imply."""
     weight, is_card = pl.col(CARD_WEIGHT.name), pl.col("status").is_null()
     on_card = weight - pl.col("claim_lb").fill_null(0) + pl.col("overweight").fill_null(0)
-    times = (pl.col(column.name).cast(pl.Decimal(8, 2)) for column in SECTION_TIMES)
+    given = [pl.col(column.name) for column in SECTION_TIMES]
+    # No two sections in a row each take so much longer than the one before: these times are from the start.
+    is_elapsed = (given[1] - given[0] > SHORTEST_SECTION_S) & (given[2] - given[1] > SHORTEST_SECTION_S)
+    times = (
+        pl.when(is_elapsed).then(time - before).otherwise(time).round(2).cast(pl.Decimal(8, 2))
+        for time, before in zip(given, [pl.lit(0), *given], strict=False)
+    )
     positions = (column.name for column in SECTION_POSITIONS)
     return rows.with_columns(
         pl.col("carried_weight_lb").fill_null(pl.when(is_card).then(on_card).otherwise(weight)),

@@ -171,6 +171,8 @@ CHINESE_NAME_HEADERS = (
 )
 NUMBER_HEADERS = ("no", "number", "horse_number", "horse_num", "saddlecloth", "cloth", "runner_no", "馬號", "馬匹編號")
 BRAND_HEADERS = ("brand_no", "brand", "brand_number", "brand_code", "horse_code", "烙號", "烙印編號", "編號")
+ANY_ODDS = ("odds", "current_odds", "latest_odds", "live_odds", "price", "odds_value", "current", "賠率")
+"""Headers that do not say of which pool the odds are."""
 RACE_HEADERS = ("race", "race_number", "race_num", "場次", "場")
 VENUE_HEADERS = ("racecourse", "location", "loc", "venue_code", "race_venue", "trial_venue", "馬場", "場地", "地點")
 COURSE_HEADERS = ("track", "turf", "rail", "config", "rc/track/course", "賽道", "跑道", "馬場/跑道/賽道")
@@ -247,11 +249,18 @@ GOING = Column(
     aliases=("g", "track_condition", "場地狀況", "地質"),
     read=races.going,
 )
-POOL = Column("pool", pl.String, "A single-race pool", values=POOLS, aliases=("bet_type", "彩池"), read=pools.pool)
+POOL = Column(
+    "pool",
+    pl.String,
+    "A single-race pool",
+    values=POOLS,
+    aliases=("bet_type", "pool_type", "odds_type", "彩池"),
+    read=pools.pool,
+)
 COMBINATION = Column(
     "combination",
     pl.String,
     "Horse numbers, spaced; ascending where order does not matter",
-    aliases=("winning_combination", "combo", "selection", "勝出組合", "組合"),
+    aliases=("winning_combination", "combo", "comb_string", "pair", "selection", "勝出組合", "組合"),
     read_beside=("pool", pools.combination),
 )

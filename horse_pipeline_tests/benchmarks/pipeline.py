@@ -12,11 +12,10 @@ import polars as pl
 import psutil
 
 from horse_pipeline.home import HOME_VARIABLE
-from horse_pipeline.sources.files.layout import read_layout
 from horse_pipeline.sources.simulator import simulate
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.merge import merge
-from horse_pipeline_tests.files import write_card, write_layout, write_odds
+from horse_pipeline_tests.files import read_layout, write_card, write_layout, write_odds
 from horse_pipeline_tests.releases import REPOSITORY, code_of
 
 COMMAND = ["-c", "from horse_pipeline.cli import main; main()"]

@@ -19,9 +19,9 @@ from horse_pipeline.ratings.fit import Choices
 from horse_pipeline.ratings.runs import UNPLACED, Runs
 from horse_pipeline.ratings.systems import SYSTEMS, rate
 from horse_pipeline.ratings.tuning import TUNED_THROUGH, Space, tune
-from horse_pipeline.sources.files.layout import read_layout
 from horse_pipeline.warehouse.schema import RACE_KEY
 from horse_pipeline.warehouse.store import read_history
+from horse_pipeline_tests.files import read_layout
 
 SCORED_THROUGH = date(2021, 7, 31)
 RIVALS = {"elo_mmr": "mmr", "glicko": "glicko"}

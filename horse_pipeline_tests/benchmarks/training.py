@@ -20,8 +20,8 @@ from horse_pipeline.models.catalogue import FORM, LIGHTGBM
 from horse_pipeline.models.fitting import fit
 from horse_pipeline.models.metrics import measure
 from horse_pipeline.models.training_set import TrainingSet
-from horse_pipeline.sources.files.layout import read_layout
 from horse_pipeline.warehouse.store import read_history
+from horse_pipeline_tests.files import read_layout
 
 SEASONS_SCORED = 3
 WARM_UP_RUNNERS = 5000

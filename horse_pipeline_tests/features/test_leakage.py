@@ -196,7 +196,7 @@ def test_an_age_read_in_hindsight_is_caught(simulated, day, monkeypatch):
 
 @pytest.mark.slow
 def test_nothing_leaks_in_the_real_history(real_history, shared):
-    from horse_pipeline.sources.files.layout import read_layout
+    from horse_pipeline_tests.files import read_layout
 
     more, day = read_layout(shared / "data/hkjc-more"), date(2018, 3, 18)
     history = real_history.replace(trials=more.trials, comments=more.comments)

@@ -57,7 +57,7 @@ SPELLINGS = [
     (runs.running_positions, "5 5 2", "552"),
     (runs.running_positions, "6 10 10", "6 1010"),
     (horses.horse, ("晨光", "H901"), "晨光 (H901)", "晨光（CH901）(已退役)"),
-    (horses.horse, ("FIRST LIGHT (GB)", None), "First Light (GB)"),
+    (horses.horse, ("FIRST LIGHT", None), "First Light (GB)"),
     (horses.horse_id, "HK_2023_J901", "2023_J901", "hk_2023_j901"),
     (horses.horse_id, "G901", "CG901", "g901", "FIRST LIGHT (G901)"),
     (horses.sex, "Gelding", "g", "棗／棕 / 閹", "Bay / Gelding"),

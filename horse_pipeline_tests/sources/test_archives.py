@@ -12,11 +12,11 @@ from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
 from horse_pipeline.notation.text import CHINESE
 from horse_pipeline.sources.files.importing import import_path
-from horse_pipeline.sources.files.layout import read_layout
 from horse_pipeline.warehouse.merge import merge
 from horse_pipeline.warehouse.schema import DATE, HORSE_ID, RACE_NO, Column, Table
 from horse_pipeline.warehouse.store import add_history, has_history, read_history, read_table
 from horse_pipeline.warehouse.tables import TABLES
+from horse_pipeline_tests.files import read_layout
 
 RESULTS = "日期,場次,馬場,班次,路程,場地狀況,賽道,名次,馬號,馬名,騎師,練馬師,實際負磅,頭馬距離,完成時間,獨贏賠率\n"
 RACE = '2024-07-14,1,沙田,第四班,1200,好地,"草地 - ""A"" 賽道",'

@@ -11,12 +11,11 @@ from polars.testing import assert_frame_equal
 from horse_pipeline.errors import UserError
 from horse_pipeline.sources.files import documents, grids
 from horse_pipeline.sources.files.importing import import_path
-from horse_pipeline.sources.files.layout import read_layout
 from horse_pipeline.sources.simulator import simulate
 from horse_pipeline.warehouse.schema import RACE_KEY, RUNNER_KEY
 from horse_pipeline.warehouse.store import has_history, read_history
 from horse_pipeline.warehouse.tables import TABLES
-from horse_pipeline_tests.files import assert_same_history, write_layout
+from horse_pipeline_tests.files import assert_same_history, read_layout, write_layout
 from horse_pipeline_tests.sources.saving import HABITS, WAYS, rows_of, save_again, workbook
 
 HISTORY = simulate(seasons=1, meetings_per_season=3, races_per_meeting=3)

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from horse_pipeline.notation.horses import BRAND, FULL_ID
+from horse_pipeline.notation.pools import POOLS, UNIT_BET_HKD
 from horse_pipeline.notation.text import CHINESE
 from horse_pipeline.sources.files.cells import gives, lenient, one_row_per_key, read_rows
-from horse_pipeline.sources.files.findings import Findings, counted, listed
+from horse_pipeline.sources.files.findings import SOURCE, Findings, counted, listed
 from horse_pipeline.sources.files.recognition import PLACE, SEASON_RACE_NO, Holding, columns_of
 from horse_pipeline.sources.files.runs import ANY_NAME, IS_CLUB_ID, claims_not_taken_off, with_horse_ids
 from horse_pipeline.warehouse.history import History
@@ -40,12 +41,14 @@ from horse_pipeline.warehouse.schema import (
     Table,
 )
 from horse_pipeline.warehouse.tables import TABLES
+from horse_pipeline.warehouse.tables.dividends import DIVIDENDS
 from horse_pipeline.warehouse.tables.horses import HORSES
 from horse_pipeline.warehouse.tables.people import PEOPLE, ROLES
 from horse_pipeline.warehouse.tables.races import RACES
 from horse_pipeline.warehouse.tables.runners import RUNNERS
 
 FILLS, IS_CARD, IS_WHOLE = "only_fills", "is_card", "is_whole_result"
+SLOWEST_WINNER_M_PER_S = 13
 AGE = ("age", "age_seen_on")
 PRINTED_ID = Column("printed_id", pl.String, "The brand or id that stands beside an id", within=HORSE_ID.within)
 ANY_DATE = replace(
@@ -99,6 +102,10 @@ def read_holding(holding: Holding, findings: Findings) -> pl.DataFrame:
         findings.remarks += claims_not_taken_off(sheet, rows)
     if table.from_file:
         rows = table.from_file(rows)
+    if table is RUNNERS and sheet.has(RACE_NO):
+        rows = _without_leaders_times(rows, findings)
+    if table is DIVIDENDS:
+        rows = _paid_for_unit_bet(rows, sheet.header(table.column("dividend_hkd")), findings)
     if PRINTED_ID.name in rows:
         rows = _with_printed_ids(rows, sheet.header(HORSE_ID), findings)
         nameless = ID.is_null() & ANY_NAME.is_null() & (table is HORSES or pl.col("horse_no").is_null())
@@ -111,6 +118,41 @@ def read_holding(holding: Holding, findings: Findings) -> pl.DataFrame:
         IS_WHOLE: sheet.has(PLACE, FINISH_TIME, JOCKEY),
     }
     return rows.drop(column.name for column in table.file_columns).with_columns(**marks)
+
+
+def _without_leaders_times(rows: pl.DataFrame, findings: Findings) -> pl.DataFrame:
+    """A result's page gives the leader's time for each section, which some files repeat for every runner."""
+    times = pl.col("sectional_times_s")
+    is_shared = ((times.count() > 2) & (times.drop_nulls().n_unique() == 1)).over(SOURCE, *RACE_KEY)
+    if rows["sectional_times_s"].count() and (shared := rows.filter(is_shared)).height:
+        findings.remarks.append(
+            f"The sectional times of {counted(shared.n_unique(RACE_KEY), 'race')} are the same for every runner, so "
+            f"they are the leader's, and are left out: see {shared[SOURCE][0]}."
+        )
+        return rows.with_columns(pl.when(~is_shared).then(times))
+    return rows
+
+
+def _paid_for_unit_bet(rows: pl.DataFrame, header: str, findings: Findings) -> pl.DataFrame:
+    """A file that quotes dividends for HK$1 would turn every winning bet into a loss."""
+    is_short = pl.col("pool").is_in(POOLS) & pl.col("dividend_hkd").is_between(0, UNIT_BET_HKD, closed="none")
+    cause = f"a dividend is for HK${UNIT_BET_HKD}, stake included, so it is never less. Multiply those for HK$1 by 10"
+    findings.refuse(rows.filter(is_short), header, cause)
+    return rows.filter(~is_short.any().over(SOURCE))
+
+
+def _without_slow_times(history: History, stored: History, findings: Findings) -> History:
+    """`109.85` for 1:09.85 reads as a time, but not as a winner's over 1200 m."""
+    distances = pl.concat([stored.races, history.races]).drop_nulls("distance_m").unique(RACE_KEY, keep="last")
+    winners = history.runners.filter(place=1).join(distances, on=RACE_KEY, maintain_order="left")
+    slow = winners.filter(pl.col("distance_m") / pl.col("finish_time_s") < SLOWEST_WINNER_M_PER_S)
+    if slow.is_empty():
+        return history
+    shown = slow.select(pl.format("{} race {} ({} s for {} m)", *RACE_KEY, "finish_time_s", "distance_m")).to_series()
+    findings.problems.append(
+        f"The winner's time is too slow for the distance in {listed(shown)}. Write it as 1:09.85 or 69.85."
+    )
+    return history.replace(runners=cleared(history.runners, ["finish_time_s"], slow, RACE_KEY))
 
 
 def _with_printed_ids(rows: pl.DataFrame, header: str, findings: Findings) -> pl.DataFrame:
@@ -136,7 +178,7 @@ def assembled(rows: Rows, stored: History, findings: Findings) -> History:
         tables[RUNNERS.name] = _with_unplaced(tables[RUNNERS.name], stored)
     history = completed(History.of(**tables))
     history = _without_repeats(history, stored, findings)
-    history = _with_fills(history, rows, stored, findings)
+    history = _with_fills(_without_slow_times(history, stored, findings), rows, stored, findings)
     horses = _horses(rows, history, stored, findings) if HORSES.name in rows.tables else history.horses
     return history.replace(horses=horses, people=overlay(PEOPLE, people, history.people))
 

@@ -15,6 +15,7 @@ from horse_pipeline.sources.files.matching import check_card, with_named_horses,
 from horse_pipeline.sources.files.notices import Notice
 from horse_pipeline.sources.files.pages import read_pages
 from horse_pipeline.sources.files.recognition import MAIN_TABLES, columns_of
+from horse_pipeline.sources.files.reshaping import with_merged_cells
 from horse_pipeline.sources.files.runs import ANY_NAME, claims_not_taken_off, names_horse, with_horse_ids
 from horse_pipeline.sources.files.sheets import Sheet, read_sheets
 from horse_pipeline.warehouse import run_columns
@@ -128,7 +129,7 @@ def _before_the_race(runners: pl.DataFrame) -> pl.DataFrame:
 
 
 def _from_sheets(file: Document, stored: History, findings: Findings) -> tuple[pl.DataFrame, pl.DataFrame]:
-    sheets = [sheet for sheet in read_sheets(file, COLUMNS) if sheet.cells.height]
+    sheets = [with_merged_cells(sheet) for sheet in read_sheets(file, COLUMNS) if sheet.cells.height]
     if not sheets:
         raise UserError(f"{file.name}: it has no rows. It needs a header row, then one row for each horse.")
     # The other tables of a workbook or a page, such as the stand-by starters, have no riders or stalls.

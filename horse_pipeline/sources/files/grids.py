@@ -4,16 +4,17 @@ import csv
 import io
 import json
 import math
+import re
 import zipfile
 from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import polars as pl
-from charset_normalizer import from_bytes
+from charset_normalizer import CharsetMatch, from_bytes
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.notation.text import printable
+from horse_pipeline.notation.text import CHINESE, printable
 from horse_pipeline.sources.files.documents import Allowance, require_within
 
 MAX_ROWS = 5_000_000
@@ -27,6 +28,8 @@ MAX_PASTED_ROWS = 2000
 SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".xlsm", ".xls", ".parquet", ".json", ".jsonl")
 ENCODINGS = ["utf_8", "utf_16", "cp950", "cp1252", "big5hkscs"]
 """What Excel writes on Hong Kong and Western Windows."""
+ACCENTS_AS_BIG5 = re.compile(f"(?s)(?!.*{CHINESE}{{2}}).*?([A-Za-z]{CHINESE}|{CHINESE}[a-z])")
+"""`é` and the next letter are also one character of Big5: `Hamélin` would have Chinese inside a word, and no other."""
 PARQUET_START, WORKBOOK_STARTS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 BINARY_STARTS = (PARQUET_START, *WORKBOOK_STARTS)
 DELIMITERS = ",;\t|"
@@ -66,8 +69,13 @@ def grids_in(source: str, content: bytes, score: HeaderScore, allowance: Allowan
 
 def decoded(source: str, content: bytes) -> str:
     """A card is nearly all ASCII, too little for statistics, so the order of ENCODINGS decides."""
+
+    def rank(match: CharsetMatch) -> tuple[bool, int]:
+        order = min(map(ENCODINGS.index, match.could_be_from_charset))
+        return order > 1 and bool(ACCENTS_AS_BIG5.match(str(match)[:MAX_LINE])), order
+
     fitting = from_bytes(content, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    best = min(fitting, key=lambda match: min(map(ENCODINGS.index, match.could_be_from_charset)), default=None)
+    best = min(fitting, key=rank, default=None)
     if best is None or CELL_BREAK in (text := str(best)):
         raise UserError(f"{source}: it is not text in UTF-8, UTF-16, Big5 or Windows-1252. Save it as CSV UTF-8.")
     return text.lstrip("\ufeff")

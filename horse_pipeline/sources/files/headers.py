@@ -6,10 +6,15 @@ from difflib import get_close_matches
 from functools import lru_cache
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.notation.text import CHINESE, squeezed, tidy
+from horse_pipeline.notation.text import CHINESE, squeezed, tidy, words
 from horse_pipeline.warehouse.schema import Column
 
 LONGEST_HEADER = 60
+OTHER_MEANING = re.compile(
+    r"\b(LAST|PREV|PRIOR|PAST|OVERNIGHT|OPENING|MORNING|EARLY|INT'?L|INTERNATIONAL|BEST|AV(G|ERAGE)|CHANGE|DIFF|PLA"
+    r"|QIN|QPL|QUINELLA|FAIR|PREDICTED)|\+ ?/? ?-|±|上次|上仗|隔夜|國際|最佳|平均|位置|連贏"
+)
+"""In brackets, these make another column: `Odds (overnight)` are not the odds, nor `Class (last run)` the class."""
 
 
 @lru_cache(maxsize=2**14)
@@ -25,7 +30,10 @@ def header_keys(header: str) -> tuple[str, ...]:
     if len(text) > LONGEST_HEADER or not re.search(r"[^\W\d]", text):
         return ()
     bare = re.sub(r"[(\[].*", "", text)
-    forms = [text, bare, re.sub(r"(?i)[ _](lbs?|m|hkd|s|secs?|en|zh|ch)$", "", bare.strip())]
+    aside = words(text[len(bare) :])
+    if OTHER_MEANING.search(aside):
+        return header_key(text), header_key(aside + bare)
+    forms = [text, aside + bare, bare, re.sub(r"(?i)[ _](lbs?|m|hkd|s|secs?|en|zh|ch)$", "", bare.strip())]
     if re.search(CHINESE, bare) and re.search("[A-Za-z]{2}", bare):
         forms += [re.sub(CHINESE, "", bare), re.sub("[A-Za-z]", "", bare)]
     return tuple(dict.fromkeys(filter(None, map(header_key, forms))))

@@ -31,6 +31,7 @@ from horse_pipeline.sources.files.recognition import (
     suggestion,
     with_race_keys,
 )
+from horse_pipeline.sources.files.reshaping import split_dividends, with_merged_cells
 from horse_pipeline.sources.files.sheets import Sheet, SheetReader
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.merge import merge
@@ -71,14 +72,6 @@ class Contents:
         return history
 
 
-def read_layout(path: Path) -> History:
-    """The history in a file, a folder or a zip, by itself."""
-    contents = read_contents(path)
-    history = contents.history(History.of())
-    contents.findings.require_none()
-    return merge(History.of(), history)
-
-
 def read_contents(path: Path, mapping: Mapping[str, str] | None = None) -> Contents:
     contents, unread = Contents(), list[str]()
     findings = contents.findings
@@ -112,7 +105,9 @@ def read_contents(path: Path, mapping: Mapping[str, str] | None = None) -> Conte
         contents.rows = read_holdings(sets[0].holdings(sheets, findings), findings)
     else:
         others, found = [], list[Holding]()
-        for sheet in with_race_keys(sheets, findings):
+        for sheet in (
+            part for keyed in with_race_keys(sheets, findings) for part in split_dividends(with_merged_cells(keyed))
+        ):
             if observatory.is_observatory(sheet):
                 try:
                     contents.readings.append(observatory.read_readings(sheet, findings))

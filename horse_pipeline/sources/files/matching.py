@@ -81,7 +81,8 @@ def with_named_horses(runners: pl.DataFrame, stored: History) -> tuple[pl.DataFr
             likely = by_name[close[0]] if close else None
             stops = bool(likely) or not any(horse[column] for horse in active)
             text = f"the history has no horse named {name}, so it is priced as a debutant. "
-            text += f"Is it {likely[column]} ({likely['horse_id']})?" if likely else "If it is not one, give its brand."
+            hint = likely and f"Is it {likely[column] or likely['name'] or likely['name_zh']} ({likely['horse_id']})?"
+            text += hint or "If it is not one, give its brand."
         if text and row["status"] is None:
             notices.append(Notice(who + text.strip(), row["race_no"], stops, row["date"]))
     return pl.DataFrame(rows, runners.schema), notices

@@ -1,6 +1,7 @@
 """Current odds, for any pool: a table, the tote's table as pasted, or lines as typed."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 
@@ -15,13 +16,16 @@ from horse_pipeline.sources.files.documents import Document, Source, document
 from horse_pipeline.sources.files.findings import ROW, SOURCE, Findings, listed
 from horse_pipeline.sources.files.matching import field_of, require_same_horses, with_numbers, with_race
 from horse_pipeline.sources.files.notices import Notice
+from horse_pipeline.sources.files.pair_grids import has_pair_grid, split_pair_grids
 from horse_pipeline.sources.files.recognition import all_columns
+from horse_pipeline.sources.files.reshaping import as_tickets, with_merged_cells
 from horse_pipeline.sources.files.runs import HORSE_COLUMNS
 from horse_pipeline.sources.files.sheets import Sheet, read_sheets
 from horse_pipeline.sources.files.typed import text_of, typed_sheet
 from horse_pipeline.warehouse.history import History
-from horse_pipeline.warehouse.run_columns import JOCKEY
+from horse_pipeline.warehouse.run_columns import JOCKEY, WITHDRAWN_HEADERS
 from horse_pipeline.warehouse.schema import (
+    ANY_ODDS,
     COMBINATION,
     DATE,
     HORSE_NO,
@@ -36,7 +40,6 @@ from horse_pipeline.warehouse.tables.dividends import COMBINATIONS_FIT
 from horse_pipeline.warehouse.tables.horses import NAME, NAME_ZH
 from horse_pipeline.warehouse.tables.odds import ODDS
 
-ANY_ODDS = ("odds", "current_odds", "latest_odds", "live_odds", "price", "賠率")
 WIN = Column(
     "win_odds",
     pl.Float64,
@@ -51,11 +54,13 @@ IS_WITHDRAWN = Column(
     "is_withdrawn",
     pl.Boolean,
     "Whether any cell says SCR or the like",
+    read=lambda text: bool(runs.flagged_withdrawal(text)),
     within=(
         Within(
             ("status", *(text for column in (WIN, PLACE, NAME, NAME_ZH, JOCKEY) for text in column.spellings)),
             lambda text: bool(runs.withdrawal(text)) or None,
         ),
+        Within(WITHDRAWN_HEADERS, lambda text: bool(runs.flagged_withdrawal(text)) or None),
     ),
 )
 STATUS = Column("status", pl.String, "Only a withdrawal counts", read=lambda text: runs.standing(text)[0])
@@ -123,9 +128,18 @@ def _sheets(file: Document) -> list[Sheet]:
         raise UserError(
             f"{file.name}: a saved page holds no odds. Copy the tote's table, and paste it into a text file."
         )
-    if (text := text_of(file)) and (typed := typed_sheet(file.name, text, TYPED_HEADERS, _typed_price, COLUMNS)):
-        return [typed]
-    sheets = [sheet for sheet in read_sheets(file, COLUMNS) if sheet.cells.height]
+    if (text := text_of(file)) and not has_pair_grid(file.name, text):
+        if typed := typed_sheet(file.name, text, TYPED_HEADERS, _typed_price, COLUMNS):
+            return [typed]
+        # A table's title may look like a name and a price, so every line must.
+        with suppress(UserError):
+            if typed := typed_sheet(file.name, text, TYPED_HEADERS[1:4], _typed_name, COLUMNS):
+                return [typed]
+    sheets = [
+        as_tickets(with_merged_cells(sheet), (DATE, RACE_NO, SEEN_AT))
+        for sheet in read_sheets(file, COLUMNS, split=split_pair_grids)
+        if sheet.cells.height
+    ]
     if not sheets:
         raise UserError(f"{file.name}: it has no rows. It needs a header row, then one row for each horse.")
     return [sheet for sheet in sheets if sheet.has(WIN) or sheet.has(PLACE)] or sheets[:1]
@@ -134,16 +148,26 @@ def _sheets(file: Document) -> list[Sheet]:
 TYPED_HEADERS = ("horse_no", "name", "win_odds", "place_odds", "pool", "combination", "price")
 
 
-def _typed_price(line: str) -> tuple[str | None, ...] | None:
-    """`4 3.5`, `4 3.5 1.6`, `4 FIRST LIGHT 3.5`, `4 SCR` or `QIN 4-7 12.5`."""
-    line = tidy(line).upper()
+def _typed_price(line: str, pool: str | None) -> tuple[str | None, ...] | None:
+    """`4 3.5`, `4 3.5 1.6`, `4 FIRST LIGHT 3.5`, `4 SCR` or `QIN 4-7 12.5`. `pool` is that of a title above."""
+    line = re.sub(r"^(\d\d?) ?[=;:,] ?(?=\d+(\.\d+)?$|SCR$)", r"\1 ", tidy(line).upper())
+    if pool and pool != "WIN":
+        line = f"{pool} {line}" if line[:1].isdigit() else line
     if found := re.fullmatch(rf"(\d\d?)[.:)]? (?:([^\W\d][^\d]*?) )??{PRICE_WORD}(?: {PRICE_WORD})?", line):
         return *found.groups(), None, None, None
     found = re.fullmatch(rf"(FIRST 4|\D+?) ([\d ,/>+-]+) {PRICE_WORD}", line)
     return (None, None, None, None, *found.groups()) if found and if_any(pools.pool)(found[1]) else None
 
 
+def _typed_name(line: str, pool: str | None) -> tuple[str | None, ...] | None:
+    """`FIRST LIGHT 3.5` or `FIRST LIGHT 3.5 1.6`."""
+    found = re.fullmatch(rf"([^\W\d][^\d,;|]*?) {PRICE_WORD}(?: {PRICE_WORD})?", tidy(line).upper())
+    return found.groups() if found and pool in (None, "WIN") else None
+
+
 def _rows(sheet: Sheet, day: date, findings: Findings) -> pl.DataFrame:
+    if sheet.has(POOL) and sheet.text(*POOL.spellings).str.contains(r"^[HK$ ]*\d[\d,.]{3,}$").any():
+        sheet = sheet.without(*POOL.spellings)  # It is the money in the pool.
     if not (sheet.has(HORSE_NO) or sheet.has(COMBINATION)) and sheet.has(NAME):
         # `Horse` heads numbers in some files and names in others.
         numbered = sheet.with_text(horse_no=sheet.text(*NAME_HEADERS)).without(*NAME_HEADERS)

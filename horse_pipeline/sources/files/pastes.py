@@ -1,6 +1,6 @@
 """Tidies the text that a browser gives for one of the Club's pages: menus, rows broken over lines, legends."""
 
-from horse_pipeline.notation import races, runs
+from horse_pipeline.notation import pools, races, runs
 from horse_pipeline.notation.text import if_any, is_blank, words
 from horse_pipeline.sources.files.grids import CELL_BREAK, HeaderScore
 
@@ -17,6 +17,10 @@ def as_line(row: str) -> str:
 
 def is_race_title(row: str) -> bool:
     return bool(races.RACE_TITLE.match(words(as_line(row[:100]))))
+
+
+def is_pool_title(row: str) -> bool:
+    return len(row) < 100 and bool(pools.in_title(as_line(row))) and len(as_line(row)) > 1
 
 
 def is_header(row: str, score: HeaderScore) -> bool:
@@ -50,6 +54,8 @@ def tables_only(rows: list[str], score: HeaderScore) -> list[str]:
             row = kept[at - 1].partition(CELL_BREAK)[0] + CELL_BREAK + row
         elif width and is_runner(row):
             row, end = _whole_row(rows, at, width)
+        elif is_pool_title(row):
+            pass
         elif title_left:
             title_left -= not is_blank(as_line(row))
         elif not (width and ((not is_numbered and CELL_BREAK in row) or row.count(CELL_BREAK) + 1 == width)):

@@ -14,10 +14,16 @@ from horse_pipeline.notation.text import if_any
 from horse_pipeline.sources.files.cells import gives, lenient
 from horse_pipeline.sources.files.documents import file_name
 from horse_pipeline.sources.files.findings import Findings, listed
-from horse_pipeline.sources.files.headers import known_keys, likely_column
+from horse_pipeline.sources.files.headers import header_key, known_keys, likely_column, matches
 from horse_pipeline.sources.files.runs import HORSE_COLUMNS, names_horse
 from horse_pipeline.sources.files.sheets import Sheet
-from horse_pipeline.warehouse.run_columns import CARD_WEIGHT, SECTION_TIMES
+from horse_pipeline.warehouse.run_columns import (
+    CARD_WEIGHT,
+    FINISH_TIME,
+    LENGTHS_BEHIND,
+    RUNNING_POSITIONS,
+    SECTION_TIMES,
+)
 from horse_pipeline.warehouse.schema import DATE, HORSE_ID, HORSE_NO, RACE_NO, VENUE, Column, Table
 from horse_pipeline.warehouse.tables import TABLES
 from horse_pipeline.warehouse.tables.horses import HORSES
@@ -28,6 +34,8 @@ MAIN_TABLES = (RACES, RUNNERS, HORSES)
 """One row for a runner may carry all three."""
 RACE_ID = Column("race_id", pl.String, "A source's own id for a race", read=HORSE_ID.read)
 PLACE, SEASON_RACE_NO = RUNNERS.column("place"), RACES.column("season_race_no")
+VAGUE_PLACE_HEADERS = ("result", "finish", "fin", "賽果", "rank")
+FIRST_PLACE = r"(?i)^\s*0?1(\.0|st|\s*DH|\s*平頭馬)?\s*$"
 OF_WHOLE_RESULTS = (*map(RUNNERS.column, ("trainer", "draw", "carried_weight_lb", "win_odds")), CARD_WEIGHT, DISTANCE)
 
 
@@ -133,6 +141,20 @@ def _with_plain_meanings(sheet: Sheet) -> Sheet:
         numbers = lenient(sheet, Column("race_no", pl.Int32, "", aliases=RACE_NO.aliases))
         if (numbers > 20).sum() > len(numbers) / 2 and sheet.has(PLACE) and not lenient(sheet, HORSE_NO).max():
             sheet = sheet.with_text(season_race_no=sheet.text(*RACE_NO.spellings)).without(*RACE_NO.spellings)
+    placings = [at for _, at in matches(sheet.headers, PLACE.spellings)]
+    if len(placings) > 1 and not sheet.cells[str(placings[0])].str.contains(FIRST_PLACE).any():
+        # Beside `Pla.` or `Pos`, `Place` may be the odds, the dividend or the racecourse.
+        sheet = sheet.with_header(placings[0], f"{sheet.headers[placings[0]]} left out")
+    elif not placings and (rank := sheet.position(*VAGUE_PLACE_HEADERS)) is not None:
+        # On a card it may be a tipster's, so it counts only beside something else of the result.
+        is_result = any(map(sheet.has, (FINISH_TIME, LENGTHS_BEHIND, RUNNING_POSITIONS)))
+        is_result |= header_key(sheet.headers[rank]) != "RANK"
+        if (
+            is_result
+            and sheet.cells[str(rank)].str.contains(FIRST_PLACE).any()
+            and sheet.cells[str(rank)].n_unique() > 2
+        ):
+            sheet = sheet.with_header(rank, PLACE.name)
     if "date" in sheet.implied and not sheet.has(RACE_NO):
         return sheet.without("date")
     return sheet

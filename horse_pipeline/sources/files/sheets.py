@@ -1,7 +1,7 @@
 """Finds the tables in grids of text: their header, title and body. Files of one layout become one sheet."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any, Self
@@ -9,7 +9,7 @@ from typing import Any, Self
 import polars as pl
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.notation import races
+from horse_pipeline.notation import pools, races
 from horse_pipeline.notation.text import printable, tidy
 from horse_pipeline.sources.files.documents import MAX_RACE_DAY_BYTES, Allowance, Document, Source, document
 from horse_pipeline.sources.files.findings import ROW, SOURCE, Findings
@@ -23,8 +23,8 @@ from horse_pipeline.sources.files.grids import (
     require_shape,
 )
 from horse_pipeline.sources.files.headers import header_keys, known_keys, mapped, matches
-from horse_pipeline.sources.files.pastes import as_line, is_header, is_race_title, is_runner, tables_only
-from horse_pipeline.warehouse.schema import DATE, RACE_NO, Column
+from horse_pipeline.sources.files.pastes import as_line, is_header, is_pool_title, is_race_title, is_runner, tables_only
+from horse_pipeline.warehouse.schema import ANY_ODDS, DATE, POOL, RACE_NO, Column
 from horse_pipeline.warehouse.tables import TABLES
 
 TRIMMED_TABS = 2
@@ -89,6 +89,9 @@ class Sheet:
             headers.append(name)
         return replace(self, cells=cells, headers=tuple(headers))
 
+    def with_header(self, at: int, header: str) -> Self:
+        return replace(self, headers=(*self.headers[:at], header, *self.headers[at + 1 :]))
+
     def without(self, *spellings: str) -> Self:
         gone = {at for _, at in matches(self.headers, spellings)}
         return replace(self, headers=tuple("" if at in gone else text for at, text in enumerate(self.headers)))
@@ -133,11 +136,16 @@ class SheetReader:
 
     def add(self, grid: Grid, kind: object = None, facts: Mapping[str, Any] = {}) -> None:
         stated: dict[str, Any] = {}
+        pool = None
         for block in self._blocks(grid):
             headers, is_by_race = self.headers(block.header)
             require_shape(grid.source, len(block.body), len(headers))
             stated = _stated(block.title, stated, is_by_race)
             extra = {name: value for name, value in {**facts, **stated}.items() if _is_absent(headers, name)}
+            # Under the title `Place`, odds are not those of a win.
+            pool = next(filter(None, map(pools.in_title, reversed(block.title))), pool)
+            if pool and matches(headers, ANY_ODDS) and _is_absent(headers, POOL.name):
+                extra[POOL.name] = pool
             prefix = "".join(f"{value}{CELL_BREAK}" for value in extra.values())
             title = " ".join(block.title) if not stated else ""
             key = ((*extra, *headers), tuple(extra), (kind, grid.delimiter, title))
@@ -191,7 +199,7 @@ class SheetReader:
             if is_header(row, self.score):
                 yield block
                 block, title = Block(row, title), []
-            elif is_race_title(row) or (title and not is_runner(row)):
+            elif is_race_title(row) or is_pool_title(row) or (title and not is_runner(row)):
                 title.append(as_line(row))
             else:
                 if title:
@@ -243,10 +251,18 @@ def _stated(title: list[str], before: dict[str, Any], is_by_race: bool) -> dict[
     return meeting if is_by_race else meeting | facts
 
 
-def read_sheets(source: Source, columns: Sequence[Column], max_bytes: int = MAX_RACE_DAY_BYTES) -> list[Sheet]:
+def read_sheets(
+    source: Source,
+    columns: Sequence[Column],
+    max_bytes: int = MAX_RACE_DAY_BYTES,
+    split: Callable[[Grid], list[Grid]] = lambda grid: [grid],
+) -> list[Sheet]:
     """A file's tables: one, or one for each sheet of a workbook or for each layout in a pasted text."""
     file, reader = document(source), SheetReader(columns)
-    reader.read(file, Allowance(file.name, max_bytes))
+    allowance = Allowance(file.name, max_bytes)
+    for grid in grids_in(file.name, file.content(allowance), reader.score, allowance):
+        for part in split(grid):
+            reader.add(part, grid.sheet_name)
     sheets = reader.sheets()
     Findings([fault for sheet in sheets for fault in sheet.faults]).require_none()
     return sheets

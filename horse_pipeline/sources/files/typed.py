@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.notation import races
+from horse_pipeline.notation import pools, races
 from horse_pipeline.notation.text import printable, words
 from horse_pipeline.sources.files.documents import MAX_RACE_DAY_BYTES, Allowance, Document
 from horse_pipeline.sources.files.grids import BINARY_STARTS, CELL_BREAK, Grid, decoded
@@ -23,15 +23,16 @@ def typed_sheet(
     source: str,
     text: str,
     headers: Sequence[str],
-    cells_of: Callable[[str], Sequence[str | None] | None],
+    cells_of: Callable[[str, str | None], Sequence[str | None] | None],
     columns: Sequence[Column],
 ) -> Sheet | None:
-    """The lines as a sheet, or None if the first is not of the typed kind. `Race 2` starts another race."""
-    rows, race_no, has_begun = [], "", False
+    """The lines as a sheet, or None if the first is not typed. `Race 2` or `Place` is a title for those below."""
+    rows, race_no, pool, has_begun = [], "", None, False
     for number, line in enumerate(text.splitlines(), start=1):
-        cells = cells_of(line) if len(line) <= LONGEST_LINE else None
-        if title := races.RACE_TITLE.fullmatch(words(line).rstrip(":")):
-            race_no = title[1]
+        cells = cells_of(line, pool) if len(line) <= LONGEST_LINE else None
+        title, named = races.RACE_TITLE.match(words(line)), pools.in_title(line)
+        if named or (title and not words(line)[title.end() :].strip(":")):
+            race_no, pool, cells = title[1] if title else race_no, named or pool, None
         elif line.strip() and not cells:
             if not has_begun:
                 return None
@@ -39,7 +40,7 @@ def typed_sheet(
                 f"{source}, line {number}: cannot read {printable(line[:60])!r}. Write it like the lines above."
             )
         has_begun |= bool(cells)
-        rows.append(CELL_BREAK.join(cell or "" for cell in (race_no, *cells)) if cells and not title else "")
+        rows.append(CELL_BREAK.join(cell or "" for cell in (race_no, *cells)) if cells else "")
     if not has_begun:
         return None
     reader = SheetReader(columns)

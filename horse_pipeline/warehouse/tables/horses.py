@@ -4,6 +4,7 @@ import polars as pl
 
 from horse_pipeline.notation import horses
 from horse_pipeline.notation.numbers import whole
+from horse_pipeline.notation.text import both_languages
 from horse_pipeline.seasons import now
 from horse_pipeline.warehouse.rows import cleared, except_, one_spelling, overlay
 from horse_pipeline.warehouse.schema import (
@@ -17,8 +18,33 @@ from horse_pipeline.warehouse.schema import (
 )
 
 COLOUR_AND_SEX = ("colour/sex", "color/sex", "毛色/性別")
-NAME = Column("name", pl.String, "English name", aliases=NAME_HEADERS[1:], read=lambda text: horses.horse(text)[0])
-NAME_ZH = Column("name_zh", pl.String, "Chinese name", aliases=CHINESE_NAME_HEADERS, read=NAME.read, chinese_of="name")
+
+
+def _name(text: str, language: int, is_own_column: bool = True) -> str | None:
+    """A cell may give the name in both languages, English (0) and Chinese (1)."""
+    if not is_own_column and text.isascii():
+        return None
+    name = horses.horse(text)[0]
+    return both[language] if (both := both_languages(name or "")) else name if is_own_column else None
+
+
+NAME = Column(
+    "name",
+    pl.String,
+    "English name",
+    aliases=NAME_HEADERS[1:],
+    read=lambda text: _name(text, 0),
+    within=(Within(CHINESE_NAME_HEADERS, lambda text: _name(text, 0, is_own_column=False)),),
+)
+NAME_ZH = Column(
+    "name_zh",
+    pl.String,
+    "Chinese name",
+    aliases=CHINESE_NAME_HEADERS,
+    read=lambda text: _name(text, 1),
+    within=(Within(NAME_HEADERS, lambda text: _name(text, 1, is_own_column=False)),),
+    chinese_of="name",
+)
 
 
 def _complete(rows: pl.DataFrame) -> pl.DataFrame:

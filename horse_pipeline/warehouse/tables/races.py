@@ -1,5 +1,7 @@
 """The table `races`."""
 
+from datetime import time
+
 import polars as pl
 
 from horse_pipeline.notation import dates, races
@@ -42,6 +44,11 @@ def _not_local(text: str) -> None:
     if squeezed(text) in ("OVERSEAS", "海外"):
         raise NoRow("of races overseas")
     zero_as_blank(text)
+
+
+def _time_of_day(text: str) -> time | None:
+    """Under `Time`, `1:09` may be how long the race took."""
+    return found if ":" in text and (found := dates.post_time(text)).hour >= 10 else None
 
 
 def _merge(merging: Merging) -> pl.DataFrame:
@@ -108,8 +115,9 @@ RACES = Table(
             pl.Time,
             "Scheduled start, Hong Kong time",
             aliases=("start_time", "開跑時間"),
-            read=dates.post_time,
+            read=dates.race_time,
             otherwise=lambda text: dates.moment(text).time(),
+            within=(Within(("time", "時間"), _time_of_day),),
         ),
         Column("is_night", pl.Boolean, "Whether it is a night meeting, by the calendar or the card"),
         Column(

@@ -3,7 +3,7 @@
 import polars as pl
 
 from horse_pipeline.notation import people, runs
-from horse_pipeline.notation.numbers import whole, zero_as_blank
+from horse_pipeline.notation.numbers import before_change, whole
 from horse_pipeline.warehouse import run_columns
 from horse_pipeline.warehouse.rows import among, cleared, except_, overlay, races_with
 from horse_pipeline.warehouse.rules import broken_where, reference
@@ -187,7 +187,7 @@ RUNNERS = Table(
             "Apprentice's claim, from the card",
             "claim",
             (0, 15),
-            aliases=("allowance", "讓磅"),
+            aliases=("allowance", "allow", "jockey_allowance", "apprentice_allowance", "jockey_claim", "讓磅"),
             otherwise=lambda text: whole(text.strip().removeprefix("-")),
             within=(Within(JOCKEY.spellings, lambda text: people.rider(text)[1]),),
         ),
@@ -201,7 +201,7 @@ RUNNERS = Table(
                 *("declared_weight", "horse_weight", "declared_horse_weight", "declar_horse_wt", "declared_wt"),
                 *("declar_wt", "horse_wt", "declared_horse_wt", "on_date_weight", "排位體重", "馬匹體重", "體重"),
             ),
-            otherwise=zero_as_blank,
+            otherwise=lambda text: before_change(text) or None,
             within=(Within(run_columns.CARD_WEIGHT.spellings, whole),),
         ),
         DRAW,
@@ -212,6 +212,7 @@ RUNNERS = Table(
             "rating",
             (0, 150),
             aliases=("rtg", "horse_rating", "評分"),
+            otherwise=before_change,
         ),
         GEAR,
         Column(
@@ -226,6 +227,7 @@ RUNNERS = Table(
                 Within(PLACE_HEADERS, lambda text: runs.placing(text)[0]),
                 Within(("horse_no", *NUMBER_HEADERS, *NAME_HEADERS, *CHINESE_NAME_HEADERS), runs.withdrawal),
                 Within((*JOCKEY.spellings, *WIN_ODDS.spellings), runs.withdrawal),
+                Within(run_columns.WITHDRAWN_HEADERS, runs.flagged_withdrawal),
             ),
         ),
         Column(
