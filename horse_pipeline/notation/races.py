@@ -152,7 +152,10 @@ def conditions(text: str) -> dict[str, Any]:
 def heading(lines: Iterable[str]) -> dict[str, Any]:
     """The columns of `races` that the lines above a card, a result or the tote's table state."""
     found: dict[str, Any] = {}
-    for line in map(tidy, lines):
+    for line in map(_unlabelled, lines):
+        if within := re.search(r"(?<=[\w,|-] )(?:RACE ?|R|第 ?)(\d{1,2})(?: ?場|(?![\w/.:]))", words(line)):
+            is_of_meeting = _date_in(words(line)) and not RACE_TITLE.match(words(line))
+            line = f"{within[0]}, {words(line).replace(within[0], ',', 1)}" if is_of_meeting else line
         if title := RACE_TITLE.match(words(line)):
             name = re.fullmatch(r" ?- ?([^,\t]*[^\W\d][^,\t]*)", upper(line)[title.end() :])
             has_name = name and not if_any(distance)(name[1]) and not _date_in(name[1])
@@ -163,6 +166,19 @@ def heading(lines: Iterable[str]) -> dict[str, Any]:
             line = line[title.end() :]
         found = {name: value for name, value in _facts(words(line)).items() if value} | found
     return {name: value for name, value in found.items() if value}
+
+
+def _unlabelled(line: str) -> str:
+    """`Race, 1`, `Class: 4`, `Distance: 1200` and `Surface: Turf` in the words that the Club's titles have."""
+    for label, plain in (
+        ("RACE(?: NO\\.?| NUMBER)?|場次", "RACE {}"),
+        ("CLASS|班次", "CLASS {}"),
+        ("DISTANCE|途程|路程", "{}M"),
+        ("SURFACE|TRACK|RACECOURSE|馬場", "{}"),
+    ):
+        if found := re.fullmatch(rf"(?:{label}) ?[:,] ?({'.+' if plain == '{}' else '[0-9]+'})", words(line)):
+            return plain.format(found[1])
+    return tidy(line)
 
 
 def _date_in(line: str) -> re.Match[str] | None:

@@ -44,17 +44,20 @@ DRAW = Column(
     pl.Int32,
     "Starting stall; 1 is nearest the rail",
     bounds=(1, 30),
-    aliases=("dr", "barrier", "barrier_draw", "檔位", "排位"),
+    aliases=("dr", "barrier", "barrier_draw", "barrier_draw_number", "draw_no", "gate", "stall", "檔位", "排位"),
     otherwise=zero_as_blank,
 )
 GEAR = Column(
     "gear",
     pl.String,
     "Equipment: `--` is none, `B1` first time, `B-` removed",
-    aliases=("horse_gear", "配備"),
+    aliases=("horse_gear", "gear_info", "配備"),
     read=runs.gear,
     within=(
-        Within(("gear", "horse_gear", "配備"), lambda text: runs.NO_GEAR if text.strip() == runs.NO_GEAR else None),
+        Within(
+            ("gear", "horse_gear", "gear_info", "配備"),
+            lambda text: runs.NO_GEAR if text.strip() == runs.NO_GEAR else None,
+        ),
     ),
 )
 LENGTHS_BEHIND = Column(

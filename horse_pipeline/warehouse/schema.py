@@ -1,5 +1,6 @@
 """What a table declares about itself, and the keys and columns that tables share. The tables are in `tables/`."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -175,7 +176,17 @@ ANY_ODDS = ("odds", "current_odds", "latest_odds", "live_odds", "price", "odds_v
 """Headers that do not say of which pool the odds are."""
 RACE_HEADERS = ("race", "race_number", "race_num", "場次", "場")
 VENUE_HEADERS = ("racecourse", "location", "loc", "venue_code", "race_venue", "trial_venue", "馬場", "場地", "地點")
-COURSE_HEADERS = ("track", "turf", "rail", "config", "rc/track/course", "賽道", "跑道", "馬場/跑道/賽道")
+COURSE_HEADERS = (
+    "track",
+    "turf",
+    "rail",
+    "config",
+    "rc/track/course",
+    "race_course_display_code",
+    "賽道",
+    "跑道",
+    "馬場/跑道/賽道",
+)
 TRACK_HEADERS = ("venue", "surface", "course", *VENUE_HEADERS, *COURSE_HEADERS)
 """Files share the venue, the surface and the rail among these in every possible way."""
 
@@ -190,6 +201,8 @@ def _not_a_number(text: str) -> None:
     """Some files give the brand under the heading of the horse's number."""
     if squeezed(text) in ("F", "FIELD", "全餐"):
         raise NoRow("for the whole field")
+    if re.fullmatch(r"(SB|STANDBY|RES|RESERVE|後備)\d?", squeezed(text)):
+        raise NoRow("of stand-by starters")
     if not horses.club_id(text):
         zero_as_blank(text)
 
@@ -238,7 +251,7 @@ SURFACE = Column(
     pl.String,
     "TURF or AWT (all-weather track)",
     values=("TURF", "AWT"),
-    aliases=("track_type",),
+    aliases=("track_type", "race_track_description"),
     read=races.surface,
     within=(Within(TRACK_HEADERS, _surface_in),),
 )
@@ -246,7 +259,7 @@ GOING = Column(
     "going",
     pl.String,
     "State of the track, such as GOOD TO FIRM",
-    aliases=("g", "track_condition", "場地狀況", "地質"),
+    aliases=("g", "go", "track_condition", "condition", "場地狀況", "地質"),
     read=races.going,
 )
 POOL = Column(

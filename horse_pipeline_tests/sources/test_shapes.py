@@ -25,6 +25,7 @@ RESULT = [
     "2024-07-14,1,ST,1200,2,1,SECOND WIND (J902)",
     "2024-07-14,1,ST,1200,3,2,THIRD TIME (J903)",
 ]
+RUNNER = "No,Horse,Jockey,Trainer,Gate,Wt.\n1,FIRST LIGHT,A Rider (-5),A K Handler,2,135\nSB1,SPARE WHEEL,,,,120"
 PAID = [("PLACE", "1", 20.0), ("PLACE", "4", 15.0), ("WIN", "4", 35.0)]
 
 
@@ -162,6 +163,48 @@ def test_sectional_times_are_each_runners_own_and_of_one_section(imported):
     elapsed = beside(RESULT, "Time1,Time2,Time3", "23.5,45.9,1:09.85", "23.6,22.4,24", ",,")
     assert imported(elapsed).runners["sectional_times_s"].to_list() == ["23.50 22.40 23.95", "23.60 22.40 24.00", None]
     assert imported(beside(RESULT, "Sectionals", *["23.5 22.4 23.95"] * 3)).runners["sectional_times_s"].count() == 0
+
+
+def test_a_margin_is_read_only_if_it_is_behind_the_winner(imported):
+    assert imported(beside(RESULT, "Margin", "-", "1", "2")).runners["lengths_behind"].to_list() == [0, 1, 2]
+    assert imported(beside(RESULT, "Margin", "-", "2", "1")).runners["lengths_behind"].count() == 0
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("race_id", "2024-07-14_ST_10"),
+        ("race_id,venue", "2024071410,ST"),
+        ("url", "Results.aspx?RaceDate=2024/07/14&Racecourse=ST&RaceNo=10"),
+        ("year,month,day,race,venue", "2024,7,14,10,ST"),
+    ],
+)
+def test_a_race_is_found_in_its_id_and_its_conditions_in_one_line(imported, header, cells):
+    text = (
+        f"{header},race_info,place,horse,jockey_ch,jockey_en\n{cells},Class 4 - 1200M - (60-40),1,A (H901),甲,A Rider"
+    )
+    found = imported(text).fields()["date", "race_no", "venue", "race_class", "distance_m", "rating_band", "jockey"]
+    assert found.rows() == [(DAY, 10, "ST", "Class 4", 1200, "60-40", "A Rider")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Sha Tin 14/07/2024 Race 3 Class 4 1200M Turf\n{RUNNER}",
+        f"Date,14/07/2024\nVenue,Sha Tin\nRace,3\nDistance,1200\nClass,4\nSurface,Turf\n{RUNNER}",
+        f"Date: 14/07/2024\nRacecourse: Sha Tin\nRace: 3\nDistance: 1200m\nClass: 4\nTrack: Turf\n{RUNNER}",
+        '{"date": "2024-07-14", "venueCode": "ST", "races": [{"no": 3, "distance": 1200, "raceClass_en": "Class 4", '
+        '"raceTrack": {"description_en": "TURF"}, "runners": [{"no": "1", "name_en": "FIRST LIGHT", "allowance": "5", '
+        '"barrierDrawNumber": "2", "handicapWeight": "135", "jockey": {"name_ch": "甲", "name_en": "A Rider"}, '
+        '"trainer": {"name_en": "A K Handler"}}]}]}',
+    ],
+)
+def test_a_card_may_state_its_race_in_other_ways(text):
+    found = card(text).history.fields()
+    assert found["date", "race_no", "venue", "race_class", "distance_m", "surface"].rows() == [
+        (DAY, 3, "ST", "Class 4", 1200, "TURF")
+    ]
+    assert found["horse_no", "horse_id", "jockey", "carried_weight_lb"].rows() == [(1, "HK_2021_H901", "A Rider", 130)]
 
 
 def test_values_in_another_unit_are_refused(imported):

@@ -32,6 +32,7 @@ ACCENTS_AS_BIG5 = re.compile(f"(?s)(?!.*{CHINESE}{{2}}).*?([A-Za-z]{CHINESE}|{CH
 """`é` and the next letter are also one character of Big5: `Hamélin` would have Chinese inside a word, and no other."""
 PARQUET_START, WORKBOOK_STARTS = b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 BINARY_STARTS = (PARQUET_START, *WORKBOOK_STARTS)
+RACE_KEYS = ("no", "number", "name", "id", "status")
 DELIMITERS = ",;\t|"
 FORMULA_ERROR = "#ERROR!"
 CELL_BREAK = "\x00"
@@ -129,6 +130,9 @@ def _json(source: str, text: str, allowance: Allowance) -> list[Grid]:
     def walk(value: Any, outer: dict[str, str], kind: str) -> None:
         for record in filter(lambda item: isinstance(item, dict), value if isinstance(value, list) else [value]):
             cells, lists = _json_cells(record)
+            if kind.lower() == "races":
+                # A race's `no` is not its runners'.
+                cells = {f"race {key}" if key.lower() in RACE_KEYS else key: text for key, text in cells.items()}
             cells = outer | cells
             require_within(source, len(cells), MAX_COLUMNS, "columns")
             for name, items in lists.items():

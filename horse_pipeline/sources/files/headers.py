@@ -48,14 +48,15 @@ def known_keys(columns: Iterable[Column]) -> frozenset[str]:
     )
 
 
-def matches(headers: Sequence[str], spellings: Sequence[str]) -> list[tuple[tuple[int, int], int]]:
+def matches(headers: Sequence[str], spellings: Sequence[str]) -> list[tuple[tuple[int, ...], int]]:
     """The rank and position of each header that is one of these spellings, the best first."""
     order = {key: at for at, key in reversed(list(enumerate(map(header_key, spellings))))}
     ranks = (
         (min(((form, order[key]) for form, key in enumerate(header_keys(text)) if key in order), default=None), at)
         for at, text in enumerate(headers)
     )
-    return sorted((rank, at) for rank, at in ranks if rank)
+    # Of `jockey_en` and `jockey_ch`, the English is read.
+    return sorted(((*rank, headers[at].lower().endswith(("_zh", "_ch"))), at) for rank, at in ranks if rank)
 
 
 def parse_mapping(pairs: Iterable[str], columns: Sequence[Column]) -> dict[str, str]:

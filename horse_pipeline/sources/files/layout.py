@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -31,7 +32,7 @@ from horse_pipeline.sources.files.recognition import (
     suggestion,
     with_race_keys,
 )
-from horse_pipeline.sources.files.reshaping import split_dividends, with_merged_cells
+from horse_pipeline.sources.files.reshaping import split_dividends, with_merged_cells, with_race_written_out
 from horse_pipeline.sources.files.sheets import Sheet, SheetReader
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.merge import merge
@@ -105,9 +106,8 @@ def read_contents(path: Path, mapping: Mapping[str, str] | None = None) -> Conte
         contents.rows = read_holdings(sets[0].holdings(sheets, findings), findings)
     else:
         others, found = [], list[Holding]()
-        for sheet in (
-            part for keyed in with_race_keys(sheets, findings) for part in split_dividends(with_merged_cells(keyed))
-        ):
+        keyed = with_race_keys([with_race_written_out(with_merged_cells(sheet)) for sheet in sheets], findings)
+        for sheet in chain.from_iterable(map(split_dividends, keyed)):
             if observatory.is_observatory(sheet):
                 try:
                     contents.readings.append(observatory.read_readings(sheet, findings))

@@ -136,11 +136,18 @@ def holdings(sheet: Sheet, findings: Findings) -> list[Holding]:
 
 def _with_plain_meanings(sheet: Sheet) -> Sheet:
     """The sheet less what would mislead."""
+    sheet = _with_margins(_with_placing(sheet))
     if sheet.has(RACE_NO) and not sheet.has(SEASON_RACE_NO):
         # In a horse's form, the race's number is the season's.
         numbers = lenient(sheet, Column("race_no", pl.Int32, "", aliases=RACE_NO.aliases))
         if (numbers > 20).sum() > len(numbers) / 2 and sheet.has(PLACE) and not lenient(sheet, HORSE_NO).max():
             sheet = sheet.with_text(season_race_no=sheet.text(*RACE_NO.spellings)).without(*RACE_NO.spellings)
+    if "date" in sheet.implied and not sheet.has(RACE_NO):
+        return sheet.without("date")
+    return sheet
+
+
+def _with_placing(sheet: Sheet) -> Sheet:
     placings = [at for _, at in matches(sheet.headers, PLACE.spellings)]
     if len(placings) > 1 and not sheet.cells[str(placings[0])].str.contains(FIRST_PLACE).any():
         # Beside `Pla.` or `Pos`, `Place` may be the odds, the dividend or the racecourse.
@@ -155,9 +162,18 @@ def _with_plain_meanings(sheet: Sheet) -> Sheet:
             and sheet.cells[str(rank)].n_unique() > 2
         ):
             sheet = sheet.with_header(rank, PLACE.name)
-    if "date" in sheet.implied and not sheet.has(RACE_NO):
-        return sheet.without("date")
     return sheet
+
+
+def _with_margins(sheet: Sheet) -> Sheet:
+    """`Margin` is behind the winner if it grows down the field. Otherwise it may be behind the horse ahead."""
+    at = sheet.position("margin", "lengths", "beaten_lengths", "距離")
+    if at is None or sheet.has(LENGTHS_BEHIND) or not sheet.has(PLACE):
+        return sheet
+    headed = sheet.with_header(at, LENGTHS_BEHIND.name)
+    place, margin = lenient(headed, PLACE), lenient(headed, LENGTHS_BEHIND)
+    steps = margin.diff().filter((place.diff() == 1) & (place > 2)).drop_nulls()
+    return headed if len(steps) and (steps < 0).sum() <= len(steps) / 50 else sheet
 
 
 def _missing(sheet: Sheet, table: Table) -> list[str]:

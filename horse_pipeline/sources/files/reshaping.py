@@ -1,4 +1,4 @@
-"""Turns the shapes that spreadsheets give a table (merged cells, a column for each pool) into plain rows."""
+"""Turns other shapes of table (merged cells, a column for each pool, a date in parts) into plain rows."""
 
 import re
 from dataclasses import replace
@@ -15,6 +15,11 @@ from horse_pipeline.warehouse.tables.dividends import DIVIDENDS
 
 DIVIDEND = DIVIDENDS.column("dividend_hkd")
 PAID_HEADER = re.compile(r"(.+?) ?(\d?) ?(?:(DIVIDEND|DIV|PAYOUT|派彩)|COMBINATION|COMBO|(?:勝出)?組合) ?(\d?)")
+RACE_ID_HEADERS = ("race_id", "race_key", "url", "race_url", "source_url", "link")
+RACE_IN_ID = (
+    r"(?i)(?:^|\D)(?<year>20\d\d)[-/_]?(?<month>[01]\d)[-/_]?(?<day>[0-3]\d)"
+    r"(?:\W|_|racecourse)*(?<venue>ST|HV)?(?:\W|_|raceno|race|R)*(?<race_no>[01]?\d)$"
+)
 HORSE_HEADER = re.compile(r"(?:HORSE|RUNNER|NO|馬號) ?(?:NO|NUMBER)? ?([1-4])")
 
 
@@ -43,6 +48,24 @@ def _is_merged(cells: pl.DataFrame, name: str, fewest_empty: float) -> bool:
     is_repeated = (text == text.shift()) & (pl.col(SOURCE) == pl.col(SOURCE).shift())
     has_gaps = text.is_null().any() & (text.is_null().mean() >= fewest_empty)
     return bool(cells.select(has_gaps & ~is_repeated.any()).item())
+
+
+def with_race_written_out(sheet: Sheet) -> Sheet:
+    """A date from `year`, `month` and `day`, or the race from an id or address such as `2024-07-14_ST_1`."""
+    if not sheet.has(DATE) and None not in (parts := [sheet.position(name) for name in ("year", "month", "day")]):
+        day = pl.concat_str(map(str, parts), separator="-")
+        return sheet.without("year", "month", "day").with_text(date=day)
+    for _, at in [] if sheet.has(RACE_NO) else matches(sheet.headers, RACE_ID_HEADERS):
+        found = sheet.cells[str(at)].str.extract_groups(RACE_IN_ID).struct.unnest()
+        if found.height and found["race_no"].null_count() == 0:
+            texts = {
+                DATE: found.select(pl.concat_str("year", "month", "day", separator="-")).to_series(),
+                VENUE: found["venue"],
+                RACE_NO: found["race_no"],
+            }
+            new = {column.name: text for column, text in texts.items() if text.count() and not sheet.has(column)}
+            return replace(sheet.with_text(**new), implied=(*sheet.implied, *new))
+    return sheet
 
 
 def _label(header: str) -> str:

@@ -28,6 +28,8 @@ from horse_pipeline.warehouse.schema import (
 from horse_pipeline.warehouse.tables.runners import cards_in
 
 CLASS_HEADERS = ("race_class", "class", "cls", "班次", "賽事班次")
+CONDITIONS_HEADERS = ("race_info", "race_details", "race_description", "race_conditions", "class_distance", "賽事資料")
+"""Of a line such as `Class 4 - 1200M - (60-40)`."""
 DISTANCE = Column(
     "distance_m",
     pl.Int32,
@@ -35,7 +37,7 @@ DISTANCE = Column(
     "distance",
     (800, 4000),
     aliases=("dist", "race_distance", "途程", "路程"),
-    within=(Within(CLASS_HEADERS, races.distance),),
+    within=(Within((*CLASS_HEADERS, *CONDITIONS_HEADERS), races.distance),),
 )
 
 
@@ -89,6 +91,7 @@ RACES = Table(
             "Class 1 to 5, Group 1 to 3, Griffin, 4 Year Olds or Restricted",
             aliases=CLASS_HEADERS[1:],
             read=races.race_class,
+            within=(Within(CONDITIONS_HEADERS, races.race_class),),
         ),
         DISTANCE,
         Column(
@@ -97,7 +100,10 @@ RACES = Table(
             "Official ratings admitted, such as 60-40",
             aliases=("rating_range", "評分範圍"),
             read=races.rating_band,
-            within=(Within(CLASS_HEADERS, lambda text: races.conditions(text).get("rating_band")),),
+            within=(
+                Within((*CLASS_HEADERS, *CONDITIONS_HEADERS), lambda text: races.conditions(text).get("rating_band")),
+                Within(("rating", "評分"), races.rating_band),
+            ),
         ),
         SURFACE,
         Column(

@@ -4,6 +4,8 @@ import polars as pl
 
 from horse_pipeline.notation import people, runs
 from horse_pipeline.notation.numbers import before_change, whole
+from horse_pipeline.notation.races import rating_band
+from horse_pipeline.notation.text import if_any
 from horse_pipeline.warehouse import run_columns
 from horse_pipeline.warehouse.rows import among, cleared, except_, overlay, races_with
 from horse_pipeline.warehouse.rules import broken_where, reference
@@ -199,7 +201,8 @@ RUNNERS = Table(
             (run_columns.LIGHTEST_HORSE_LB, 1600),
             aliases=(
                 *("declared_weight", "horse_weight", "declared_horse_weight", "declar_horse_wt", "declared_wt"),
-                *("declar_wt", "horse_wt", "declared_horse_wt", "on_date_weight", "排位體重", "馬匹體重", "體重"),
+                *("declar_wt", "horse_wt", "declared_horse_wt", "on_date_weight", "current_weight"),
+                *("排位體重", "馬匹體重", "體重"),
             ),
             otherwise=lambda text: before_change(text) or None,
             within=(Within(run_columns.CARD_WEIGHT.spellings, whole),),
@@ -211,8 +214,8 @@ RUNNERS = Table(
             "The handicapper's rating",
             "rating",
             (0, 150),
-            aliases=("rtg", "horse_rating", "評分"),
-            otherwise=before_change,
+            aliases=("rtg", "horse_rating", "current_rating", "評分"),
+            otherwise=lambda text: None if if_any(rating_band)(text) else before_change(text),
         ),
         GEAR,
         Column(
