@@ -158,7 +158,7 @@ def test_what_does_not_fit_the_history_is_said(changes, first, words, stops_stak
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("draw", "stall", "there is no column draw"),
+        ("draw", "slot", "there is no column draw"),
         ("1200,2", "1400,2", "row 3, column distance: it is 1400, but row 2 gives 1200"),
         (",1200,", ",,", "row 2, column distance: it is empty"),
         ("1200,2", "1200,", "row 3, column horse_no: it is empty for a declared horse"),

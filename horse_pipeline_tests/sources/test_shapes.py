@@ -12,9 +12,10 @@ from horse_pipeline.notation import dates, runs
 from horse_pipeline.sources.files.documents import Document, pasted
 from horse_pipeline.sources.files.grids import decoded
 from horse_pipeline.sources.files.odds import read_odds
+from horse_pipeline.sources.files.own_columns import read_own_columns
 from horse_pipeline.warehouse.history import History
 from horse_pipeline_tests.files import read_layout
-from horse_pipeline_tests.sources.test_cards import CARD, DAY, MEETING, card, ids
+from horse_pipeline_tests.sources.test_cards import CARD, DAY, MEETING, STORED, card, ids
 
 PLACES = {("PLACE", "1"): 1.5, ("PLACE", "2"): 1.8}
 WINS = {("WIN", "1"): 3.5, ("WIN", "2"): 4.0}
@@ -71,6 +72,7 @@ def imported(tmp_path):
         ("pair,QIN odds,QPL\n1-2,12,4\n1-3,25,\n2-3,8.5,-", PAIRS | {("QUINELLA PLACE", "1 2"): 4.0}),
         ("Race 2\nQuinella\n\t2\t3\n1\t12\t25\n2\t\t8.5", PAIRS),
         ("連贏,1,2,3\n1,-,12,25\n2,12,-,8.5\n3,25,8.5,-", PAIRS),
+        ("QIN,2.0,3.0\n1.0,12,25\n,,\n \n2.0,,8.5", PAIRS),
         ("QIN\n\t1\t2\n2\t12\n3\t25\t8.5", PAIRS),
         ("Race 2\nNo.\tWin\n1\t3.5\n2\t4\nQuinella\n2\t3\n1\t12\t25\n2\t\t8.5", WINS | PAIRS),
     ],
@@ -231,6 +233,13 @@ def test_values_in_another_unit_are_refused(imported):
 )
 def test_what_excel_and_scrapers_make_of_a_cell(read, text, value):
     assert read(text) == value
+
+
+def test_one_mistyped_figure_does_not_make_a_short_column_one_of_labels(tmp_path):
+    rows = (f"2024-06-01,{brand},{figure}" for brand, figure in (("H901", "9o"), ("J902", 88), ("H910", 91)))
+    (tmp_path / "mine.csv").write_text("\n".join(["date,brand,figure", *rows]), encoding="utf-8")
+    with pytest.raises(UserError, match="row 2, column figure: cannot read '9o'"):
+        read_own_columns(tmp_path / "mine.csv", STORED)
 
 
 def test_a_pages_markup_makes_no_second_trainer(imported):

@@ -122,7 +122,8 @@ def _kind(sheet: Sheet, name: str, cells: pl.Series) -> str:
     """A column that is mostly numbers is one of numbers, so that a mistyped cell is reported."""
     distinct = [text for text in cells.drop_nulls().unique() if not is_blank(text)]
     filled = cells.filter(cells.is_in(distinct))
-    is_numeric = lenient(sheet, Column(name, pl.Float64, name)).count() > 0.9 * len(filled)
+    numbers = lenient(sheet, Column(name, pl.Float64, name)).count()
+    is_numeric = numbers > 0.9 * len(filled) or 2 <= numbers == len(filled) - 1
     if is_numeric or filled.str.contains(r"^[\s\d.,+-]+$").all():
         return "number"
     words = filled.str.count_matches(r"\p{Han}{2}|[\w&&\P{Han}]+").sum() / len(filled)

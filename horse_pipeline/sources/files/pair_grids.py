@@ -20,12 +20,14 @@ Cells = list[str]
 
 def split_pair_grids(grid: Grid) -> list[Grid]:
     """The text less its grids of pairs, and then a table of tickets for each of those."""
-    rows = [[tidy(cell) for cell in row.split(CELL_BREAK)] for row in grid.rows]
+    filled = [at for at, row in enumerate(grid.rows) if as_line(row)]
+    lines = [grid.rows[at] for at in filled]
+    rows = [[re.sub(r"^(\d+)\.0+$", r"\1", tidy(cell)) for cell in line.split(CELL_BREAK)] for line in lines]
     rest, found, at, above = list(grid.rows), [], 0, list[str]()
     stated, pool = races.heading([grid.sheet_name]), pools.in_title(grid.sheet_name)
     while at < len(rows):
-        if is_race_title(grid.rows[at]):
-            stated = races.heading(map(as_line, grid.rows[at : at + 2]))
+        if is_race_title(lines[at]):
+            stated = races.heading(map(as_line, lines[at : at + 2]))
         pool = pools.in_title(next(filter(None, rows[at]), "")) or pool
         columns = _columns(rows[at])
         body = list(takewhile(_is_of_numbers, rows[at + 1 : at + 1 + len(columns) + 1])) if columns else []
@@ -33,9 +35,9 @@ def split_pair_grids(grid: Grid) -> list[Grid]:
         corner, is_titled = rows[at][0], sum(map(bool, above)) < 2
         is_grid = pools.in_title(corner) or (is_titled and (not corner or pool in PAIR_POOLS))
         if not (body and is_grid):
-            at, above = at + 1, rows[at] if any(rows[at]) else above
+            at, above = at + 1, rows[at]
             continue
-        where, facts = f"{grid.source}, row {grid.first_row + at}", [n for n in TITLE_KEY if n in stated]
+        where, facts = f"{grid.source}, row {grid.first_row + filled[at]}", [n for n in TITLE_KEY if n in stated]
         if pool not in PAIR_POOLS:
             raise UserError(f"{where}: a grid of odds needs a line above it that says Quinella or Quinella Place.")
         tickets = [[*facts, "pool", "combination", "odds"]] + [
@@ -44,7 +46,8 @@ def split_pair_grids(grid: Grid) -> list[Grid]:
             if not is_blank(price)
         ]
         found.append(Grid(f"{where}'s grid", [CELL_BREAK.join(ticket) for ticket in tickets], first_row=0))
-        rest[at : at + 1 + len(body)] = [""] * (1 + len(body))
+        for number in filled[at : at + 1 + len(body)]:
+            rest[number] = ""
         # The next grid is of another pool, or of another race, and must say so.
         at, pool, above = at + 1 + len(body), None, []
     return [grid._replace(rows=rest), *found]
