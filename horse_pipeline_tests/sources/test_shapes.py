@@ -61,6 +61,7 @@ def imported(tmp_path):
         ("No,Odds (overnight),Current\n1,9,3.5\n2,9,4", WINS),
         ('No,Win,Pool\n1,3.5,"$120,000"\n2,4,90000', WINS),
         ("1,3.5\n2=4", WINS),
+        ("No.  Horse        Win  Place\n1    SECOND WIND  3.5  1.5\n2    THIRD TIME   4    1.8", WINS | PLACES),
         ("Sha Tin 2024\nNo,Odds\n1,3.5\n2,4", WINS),
         ("No,Odds\n1,2\n2,4", WINS | {("WIN", "1"): 2.0}),
         ("1\t2\n2\t4", WINS | {("WIN", "1"): 2.0}),

@@ -67,6 +67,8 @@ STATUS = Column("status", pl.String, "Only a withdrawal counts", read=lambda tex
 SEEN_AT = replace(ODDS.column("seen_at"), aliases=(*ODDS.column("seen_at").aliases, "時間"))
 COLUMNS = (DATE, RACE_NO, SEEN_AT, *HORSE_COLUMNS, JOCKEY, STATUS, IS_WITHDRAWN, POOL, COMBINATION, WIN, PLACE, PRICE)
 TICKET = ["race_no", "seen_at", "pool", "combination"]
+SPACED_HEADER = re.compile(r"(?im)^ *No\.? +(Horse +)?(Name +)?(Win|Odds)( +Place)? *\r?$")
+"""Above columns that are lined up with spaces, in the order that typed lines have."""
 PRICE_WORD = r"(\d[\d,]*(?:\.\d+)?|SCR|WV|-+)"
 
 
@@ -129,7 +131,7 @@ def _sheets(file: Document) -> list[Sheet]:
             f"{file.name}: a saved page holds no odds. Copy the tote's table, and paste it into a text file."
         )
     if (text := text_of(file)) and not has_pair_grid(file.name, text):
-        if typed := typed_sheet(file.name, text, TYPED_HEADERS, _typed_price, COLUMNS):
+        if typed := typed_sheet(file.name, SPACED_HEADER.sub("", text), TYPED_HEADERS, _typed_price, COLUMNS):
             return [typed]
         # A table's title may look like a name and a price, so every line must.
         with suppress(UserError):

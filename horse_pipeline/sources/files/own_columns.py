@@ -54,7 +54,7 @@ def import_own_columns(home: Home, path: Path) -> Summary:
 
 def read_own_columns(path: Path, stored: History) -> OwnColumns:
     """With a race number, a row is for that run. Without, it is a note on the horse, and counts from the next day."""
-    findings, notes, parts = Findings(), [], []
+    findings, notes, parts = Findings(), list[str](), []
     for sheet in read_sheets(path, KEYS, MAX_BYTES):
         if not any(sheet.headers):
             continue

@@ -12,6 +12,7 @@ from horse_pipeline.sources.files.headers import matches
 from horse_pipeline.sources.files.sheets import Sheet
 from horse_pipeline.warehouse.schema import COMBINATION, DATE, HORSE_NO, POOL, RACE_NO, VENUE, Column
 from horse_pipeline.warehouse.tables.dividends import DIVIDENDS
+from horse_pipeline.warehouse.tables.trials import TRIALS
 
 DIVIDEND = DIVIDENDS.column("dividend_hkd")
 PAID_HEADER = re.compile(r"(.+?) ?(\d?) ?(?:(DIVIDEND|DIV|PAYOUT|派彩)|COMBINATION|COMBO|(?:勝出)?組合) ?(\d?)")
@@ -52,10 +53,13 @@ def _is_merged(cells: pl.DataFrame, name: str, fewest_empty: float) -> bool:
 
 def with_race_written_out(sheet: Sheet) -> Sheet:
     """A date from `year`, `month` and `day`, or the race from an id or address such as `2024-07-14_ST_1`."""
-    if not sheet.has(DATE) and None not in (parts := [sheet.position(name) for name in ("year", "month", "day")]):
+    parts = [sheet.position(name) for name in ("year", "month", "day")]
+    if sheet.has(RACE_NO) and not sheet.has(DATE) and None not in parts:
         day = pl.concat_str(map(str, parts), separator="-")
         return sheet.without("year", "month", "day").with_text(date=day)
-    for _, at in [] if sheet.has(RACE_NO) else matches(sheet.headers, RACE_ID_HEADERS):
+    if sheet.has(RACE_NO) or sheet.has(TRIALS.column("trial_no")):
+        return sheet
+    for _, at in matches(sheet.headers, RACE_ID_HEADERS):
         found = sheet.cells[str(at)].str.extract_groups(RACE_IN_ID).struct.unnest()
         if found.height and found["race_no"].null_count() == 0:
             texts = {
