@@ -14,7 +14,9 @@ STATUSES = (FINISHED, *LOSING_STATUSES, *WITHDRAWN_STATUSES, VOID)
 NO_GEAR = "--"
 
 STATUS_WORDS = {squeezed(status): status for status in STATUSES}
-STATUS_WORDS |= dict.fromkeys(("SCR", "SCRATCH", "SCRATCHED", "WITHDRAWN", "WD", "NONRUNNER", "退出", "已退出"), "W")
+STATUS_WORDS |= dict.fromkeys(
+    ("SCR", "SCRATCH", "SCRATCHED", "WITHDRAWN", "WD", "NONRUNNER", "退", "退出", "已退出"), "W"
+)
 STATUS_WORDS |= dict.fromkeys(("DQ", "DSQ", "DISQUALIFIED", "取消資格"), "DISQ")
 STATUS_WORDS |= {"PULLEDUP": "PU", "UNSEATED": "UR", "FELL": "FE", "DIDNOTFINISH": "DNF", "無效": VOID}
 DECLARED_WORDS = ("DECLARED", "RUNNER", "RUNNING", "STARTER", "ACTIVE", "RAN", "出賽", "正選")

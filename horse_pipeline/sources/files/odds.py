@@ -94,7 +94,10 @@ def read_odds(source: Source, card: History, day: date, race_no: int | None = No
 
     number = pl.col("horse_no").cast(pl.String)
     of_one_horse = pl.col("pool").is_null() | pl.col("pool").is_in(["WIN", "PLACE"])
-    rows = rows.with_columns(pl.col("combination").fill_null(pl.when(of_one_horse).then(number)))
+    # SCR in place of a pair's price does not say which of the two is out.
+    rows = rows.with_columns(
+        pl.col("combination").fill_null(pl.when(of_one_horse).then(number)), pl.col("is_withdrawn") & of_one_horse
+    )
     tickets = pl.concat(
         rows.select(SOURCE, ROW, "race_no", "seen_at", "combination", "is_withdrawn", pool=pool, odds=odds)
         for pool, odds in ((pl.lit("WIN"), WIN.name), (pl.lit("PLACE"), PLACE.name), (pl.col("pool"), PRICE.name))

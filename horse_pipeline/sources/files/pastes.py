@@ -1,5 +1,8 @@
 """Tidies the text that a browser gives for one of the Club's pages: menus, rows broken over lines, legends."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 from horse_pipeline.notation import pools, races, runs
 from horse_pipeline.notation.text import if_any, is_blank, words
 from horse_pipeline.sources.files.grids import CELL_BREAK, HeaderScore
@@ -21,6 +24,24 @@ def is_race_title(row: str) -> bool:
 
 def is_pool_title(row: str) -> bool:
     return len(row) < 100 and bool(pools.in_title(as_line(row))) and len(as_line(row)) > 1
+
+
+@dataclass
+class PoolTitles:
+    """Follows a text's titles. A pool named above the first race holds for all, and one named later for its race."""
+
+    pool: str | None = None
+    above_races: str | None = None
+    has_race: bool = False
+
+    def read(self, lines: Sequence[str]) -> None:
+        """Takes the titles above one table. Several pools among them are the site's menu."""
+        is_menu = len(set(filter(None, map(pools.in_title, lines)))) > 1
+        for line in lines:
+            if is_race_title(line):
+                self.pool, self.has_race = self.above_races, True
+            self.pool = (None if is_menu else pools.in_title(line)) or self.pool
+            self.above_races = self.above_races if self.has_race else self.pool
 
 
 def is_header(row: str, score: HeaderScore) -> bool:

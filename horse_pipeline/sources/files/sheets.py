@@ -9,7 +9,7 @@ from typing import Any, Self
 import polars as pl
 
 from horse_pipeline.errors import UserError
-from horse_pipeline.notation import pools, races
+from horse_pipeline.notation import races
 from horse_pipeline.notation.text import printable, tidy
 from horse_pipeline.sources.files.documents import MAX_RACE_DAY_BYTES, Allowance, Document, Source, document
 from horse_pipeline.sources.files.findings import ROW, SOURCE, Findings
@@ -23,7 +23,15 @@ from horse_pipeline.sources.files.grids import (
     require_shape,
 )
 from horse_pipeline.sources.files.headers import header_keys, known_keys, mapped, matches
-from horse_pipeline.sources.files.pastes import as_line, is_header, is_pool_title, is_race_title, is_runner, tables_only
+from horse_pipeline.sources.files.pastes import (
+    PoolTitles,
+    as_line,
+    is_header,
+    is_pool_title,
+    is_race_title,
+    is_runner,
+    tables_only,
+)
 from horse_pipeline.warehouse.schema import ANY_ODDS, DATE, POOL, RACE_NO, Column
 from horse_pipeline.warehouse.tables import TABLES
 
@@ -136,16 +144,16 @@ class SheetReader:
 
     def add(self, grid: Grid, kind: object = None, facts: Mapping[str, Any] = {}) -> None:
         stated: dict[str, Any] = {}
-        pool = None
+        titles = PoolTitles()
         for block in self._blocks(grid):
             headers, is_by_race = self.headers(block.header)
             require_shape(grid.source, len(block.body), len(headers))
             stated = _stated(block.title, stated, is_by_race)
             extra = {name: value for name, value in {**facts, **stated}.items() if _is_absent(headers, name)}
             # Under the title `Place`, odds are not those of a win.
-            pool = next(filter(None, map(pools.in_title, reversed(block.title))), pool)
-            if pool and matches(headers, ANY_ODDS) and _is_absent(headers, POOL.name):
-                extra[POOL.name] = pool
+            titles.read(block.title)
+            if titles.pool and matches(headers, ANY_ODDS) and _is_absent(headers, POOL.name):
+                extra[POOL.name] = titles.pool
             prefix = "".join(f"{value}{CELL_BREAK}" for value in extra.values())
             title = " ".join(block.title) if not stated else ""
             key = ((*extra, *headers), tuple(extra), (kind, grid.delimiter, title))

@@ -7,6 +7,7 @@ from horse_pipeline.notation import pools, races
 from horse_pipeline.notation.text import printable, words
 from horse_pipeline.sources.files.documents import MAX_RACE_DAY_BYTES, Allowance, Document
 from horse_pipeline.sources.files.grids import BINARY_STARTS, CELL_BREAK, Grid, decoded
+from horse_pipeline.sources.files.pastes import PoolTitles
 from horse_pipeline.sources.files.sheets import Sheet, SheetReader
 from horse_pipeline.warehouse.schema import Column
 
@@ -27,12 +28,13 @@ def typed_sheet(
     columns: Sequence[Column],
 ) -> Sheet | None:
     """The lines as a sheet, or None if the first is not typed. `Race 2` or `Place` is a title for those below."""
-    rows, race_no, pool, has_begun = [], "", None, False
+    rows, race_no, titles, has_begun = [], "", PoolTitles(), False
     for number, line in enumerate(text.splitlines(), start=1):
-        cells = cells_of(line, pool) if len(line) <= LONGEST_LINE else None
+        cells = cells_of(line, titles.pool) if len(line) <= LONGEST_LINE else None
         title, named = races.RACE_TITLE.match(words(line)), pools.in_title(line)
         if named or (title and not words(line)[title.end() :].strip(":")):
-            race_no, pool, cells = title[1] if title else race_no, named or pool, None
+            titles.read([line])
+            race_no, cells = title[1] if title else race_no, None
         elif line.strip() and not cells:
             if not has_begun:
                 return None
