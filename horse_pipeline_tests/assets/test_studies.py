@@ -131,5 +131,5 @@ def test_a_cluster_gives_the_same_results_and_a_killed_worker_loses_no_finished_
         run_pipeline(copied)
         trainings = read_table(copied, "predictions")["model_version"].n_unique() + 2  # and the two live models
         assert tasks_done() == before + trainings
-        registry.run_job(copied, "tune", {"ops": {"search": {"config": {"name": "form", "trials": 2}}}})
+        registry.run_job(copied, "tune", {"ops": {"search": {"config": {"name": "glicko", "trials": 2}}}})
         assert tasks_done() == before + trainings + 2

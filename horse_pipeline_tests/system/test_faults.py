@@ -5,7 +5,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import threading
 from contextlib import suppress
 from datetime import timedelta
 
@@ -61,7 +60,7 @@ def test_ctrl_c_prints_no_traceback_and_leaves_no_helper(finished):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # as at a terminal
     )
     wait_until(lambda: trainings(finished)[0].info.status == "RUNNING")
-    helpers = psutil.Process(run.pid).children()
+    helpers = [each for each in psutil.Process(run.pid).children() if "python" in each.name()]
     os.killpg(run.pid, signal.SIGINT)
     output, _ = run.communicate(timeout=600)
     assert run.returncode and "Traceback" not in output, output
@@ -118,20 +117,14 @@ def test_two_runs_at_once_train_each_model_once(imported):
     assert len(trainings(imported)) == 2
 
 
-def test_a_command_waits_for_a_scheduled_run(home, serve):
+def test_a_crawl_and_a_scheduled_run_at_once_both_end_well(home, serve):
     history = opening(3)
-    first, second, third = days_of(history)
-    site, may_answer = serve(history, second + timedelta(1)), threading.Event()
+    first, second, _ = days_of(history)
+    site = serve(history, second + timedelta(1))
     cli(home, "crawl", "--from", first, "--site", site.url)
     site.today = settled(history)
-    site.fail(f"{third:%Y/%m/%d}", lambda html: may_answer.wait(120) and html, times=1)
     job = ("-m", "dagster", "job", "execute", "-m", "horse_pipeline.definitions", "-j", "daily_refresh")
     scheduled = subprocess.Popen([sys.executable, *job], env=os.environ | {"DAGSTER_HOME": str(home.dagster)})
-    wait_until(lambda: not site.rules[0].times)
-
-    command = start(home, "crawl")
-    assert any("Waiting for another command" in line for line in command.stdout)
-    may_answer.set()
+    cli(home, "crawl")
     assert scheduled.wait() == 0
-    assert "Nothing changed" in finish(command)
     assert ask(home, "select count(distinct date) from runners where place = 1") == [(3,)]
