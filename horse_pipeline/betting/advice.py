@@ -1,7 +1,7 @@
 """Whether to bet at all, and then what. Nothing is staked unless a backtest has proven it or the user asks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -118,5 +118,8 @@ def _proven(verdicts: pl.DataFrame, staking: Staking) -> list[dict[str, Any]]:
 
 
 def _advised(verdict: dict[str, Any]) -> AdvisedPlan:
-    own = BettingPlan((verdict["pool"],), verdict["rule"], verdict["threshold"], tuple(verdict["classes"]))
-    return AdvisedPlan(FIXED_PLAN if verdict["pool"] == PLAN_POOL else own, verdict["model"], verdict["has_rebate"])
+    if verdict["pool"] == PLAN_POOL:
+        plan = replace(FIXED_PLAN, pools=tuple(verdict["tested_pools"]))
+    else:
+        plan = BettingPlan((verdict["pool"],), verdict["rule"], verdict["threshold"], tuple(verdict["classes"]))
+    return AdvisedPlan(plan, verdict["model"], verdict["has_rebate"])

@@ -43,7 +43,7 @@ BASES = ("headline", "optimistic", "market")
 VERDICTS: dict[str, Any] = {
     **dict.fromkeys([*TRIAL_KEY, "rule", "choices"], pl.String),
     "threshold": pl.Float64,
-    "classes": pl.List(pl.String),
+    **dict.fromkeys(["classes", "tested_pools"], pl.List(pl.String)),
     **{f"{basis}_{count}": pl.Int64 for basis in BASES for count in ("bets", "races")},
     **{f"{basis}_{end}": pl.Float64 for basis in BASES for end in ("return", "low", "high")},
     **dict.fromkeys(["staked_hkd", "drawdown_hkd", "risk_of_ruin", "corrected_low", "expected_return"], pl.Float64),
@@ -51,7 +51,8 @@ VERDICTS: dict[str, Any] = {
     **dict.fromkeys(["has_rebate", "is_tuned_on", "is_proven"], pl.Boolean),
 }
 """`choices` lists each season's plan; `threshold` and `classes` are the plan for the races that come next. `tried`
-counts the tries of the fixed plan in its row, and those of all the other strategies in theirs."""
+counts the tries of the fixed plan in its row, and those of all the other strategies in theirs. `tested_pools` are
+those of its pools that have dividends in enough races for a proof to cover them."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,9 @@ class Bettor:
         )
         return self.days.join(totals, on="date", how="left", maintain_order="left").fill_null(0)
 
+    def tested_pools(self, plan: BettingPlan) -> list[str]:
+        return [pool for pool in plan.pools if self.book.tickets[pool].n_unique(RACE_KEY) >= gate.FEWEST_RACES]
+
     def follow(self, plan: BettingPlan) -> pl.DataFrame:
         return self.totals(self.plan_bets if plan == FIXED_PLAN else self.bets(plan))
 
@@ -143,6 +147,8 @@ def backtest(
     for key, choices in trials.items():
         plans, results = _walk_forward(choices, bettors[key[0]])
         judged = _judge(results, staking, *gate.tries(tried, is_plan=key == PLAN_KEY))
+        tested = bettors[key[0]]["headline"].tested_pools(plans[None])
+        judged |= {"tested_pools": tested, "is_proven": judged["is_proven"] and bool(tested)}
         verdicts.append(dict(zip(TRIAL_KEY, key, strict=True)) | _describe(plans) | judged)
         profits[key] = {basis: result["profit"].to_numpy() for basis, result in results.items()}
     is_tuned_on = is_real and (days["date"] < gate.TUNED_BEFORE).any()

@@ -1,8 +1,8 @@
 """The model of the close: each runner's final share of the win pool, given the odds seen, the time left and `form`.
 
 A tote pays the closing price, and late money follows form. The expected shares are the softmax of a weighted sum of
-the seen share, its square, `form`'s win probability and `form`'s forecast of the share, all as centred logarithms. Each
-weight is fitted at a few times before the race, and interpolated between them.
+the seen share, its square, `form`'s win probability, `form`'s forecast of the share and `blend`'s win probability at
+that forecast, all as centred logarithms. Each weight is fitted at a few times before the race, and interpolated.
 """
 
 from dataclasses import dataclass, replace
@@ -28,10 +28,13 @@ class WinBoards(NamedTuple):
     final_shares: np.ndarray  # (boards, runners)
 
 
-def close_terms(market: np.ndarray, form: np.ndarray, forecast: np.ndarray) -> np.ndarray:
-    """From centred logarithms. Where `form` has no view (NaN), the market's stands in."""
+def close_terms(market: np.ndarray, form: np.ndarray, forecast: np.ndarray, blend: np.ndarray) -> np.ndarray:
+    """From centred logarithms. Where `form` has no view (NaN), the market's stands in, and where `blend` has none,
+    one halfway between `form`'s two."""
     form = np.where(np.isnan(form), market, form)
-    return np.stack([market, market**2 / 4, form, np.where(np.isnan(forecast), form, forecast)], axis=-1)
+    forecast = np.where(np.isnan(forecast), form, forecast)
+    blend = np.where(np.isnan(blend), (form + forecast) / 2, blend)
+    return np.stack(np.broadcast_arrays(market, market**2 / 4, form, forecast, blend), axis=-1)
 
 
 def knot_weights(minutes_left: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from horse_pipeline.betting.ordering import HARVILLE, SMALLEST_PROBABILITY, places_paid, with_positions
+from horse_pipeline.betting.ordering import HARVILLE, SMALLEST_PROBABILITY, with_positions
 from horse_pipeline.betting.scores import MARKET_PROBABILITY, Estimate, bootstrap, wilson
 from horse_pipeline.warehouse.schema import RACE_KEY
 
@@ -18,11 +18,12 @@ PLACE_BANDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
 _HAS_WON = (pl.col("place") == 1).fill_null(False)
 WIN_SHARE = _HAS_WON / _HAS_WON.sum().over(RACE_KEY).clip(1)
 """1 for a winner, which dead-heaters share."""
+_PLACES = pl.col("place_probability").sum().over(RACE_KEY).round().cast(pl.Int32)
 
 
 def is_placed(runners: pl.DataFrame) -> pl.Series:
-    starters = runners.select(pl.len().over(RACE_KEY)).to_series()
-    return (runners["place"] <= pl.Series([places_paid(count) for count in starters], dtype=pl.Int32)).fill_null(False)
+    """Whether each runner took one of the places that `place_probability` is about."""
+    return runners.select(pl.col("place") <= _PLACES).to_series().fill_null(False)
 
 
 def calibration(forecast: pl.Series, happened: pl.Series, bands: tuple[float, ...]) -> list[dict[str, Any]]:
@@ -42,8 +43,10 @@ def calibration(forecast: pl.Series, happened: pl.Series, bands: tuple[float, ..
 def against_harville(runners: pl.DataFrame) -> dict[str, Any]:
     """Log losses a runner, for its exact finishing place and for being placed, and what they gain on plain Harville
     given the same win probabilities. A horse that did not finish is unplaced, and has no exact place."""
-    runners = runners.with_columns(is_placed=is_placed(runners))
-    own, plain = _place_losses(runners), _place_losses(with_positions(runners, HARVILLE))
+    runners = runners.with_columns(is_placed=is_placed(runners), places=_PLACES)
+    placing = pl.col("position_probabilities").list.head(pl.col("places")).list.sum()
+    harville = with_positions(runners, HARVILLE).with_columns(place_probability=placing)
+    own, plain = _place_losses(runners), _place_losses(harville)
     scores: dict[str, Any] = {"races": own.height}
     for name in ("position", "place"):
         scores[f"{name}_loss"], scores[f"harville_{name}_loss"] = own[name].mean(), plain[name].mean()

@@ -120,16 +120,21 @@ def with_positions(runners: pl.DataFrame, exponents: Sequence[float], order: np.
     win = runners["win_probability"].to_numpy().astype(float)
     order = power_terms(win, exponents)[..., 0] if order is None else order
     positions = np.zeros((len(win), max(map(len, races), default=1)))
-    placed = np.zeros(len(win))
     for rows in races:
         claims, affinity = Order(order[None, rows, :DEEPEST], order[None, rows, DEEPEST:]).claims()
         weights = win[rows].clip(SMALLEST_PROBABILITY) ** place_powers(exponents, len(rows))[:, None]
         weights[1:DEEPEST] = claims[0].T[1 : len(rows)]
         positions[rows, : len(rows)] = position_matrix(weights, affinity[0], DEEPEST)
-        placed[rows] = positions[rows, : places_paid(len(rows))].sum(axis=1)
-    return runners.with_columns(
-        position_probabilities=pl.Series(positions).arr.to_list(), place_probability=pl.Series(placed.clip(max=1))
-    ).with_columns(pl.col("position_probabilities").list.head(pl.len().over(RACE_KEY)))
+    starters = pl.len().over(RACE_KEY)
+    return runners.with_columns(position_probabilities=pl.Series(positions).arr.to_list()).with_columns(
+        pl.col("position_probabilities").list.head(starters), place_probability(declared=starters)
+    )
+
+
+def place_probability(declared: pl.Expr) -> pl.Expr:
+    """From `position_probabilities`, for the places that are paid when so many horses are declared."""
+    places = pl.when(declared >= FIELD_FOR_THREE_PLACES).then(3).otherwise(2)
+    return pl.col("position_probabilities").list.head(places).list.sum().clip(upper_bound=1).alias("place_probability")
 
 
 def place_powers(exponents: Sequence[float], places: int) -> np.ndarray:

@@ -11,7 +11,7 @@ from horse_pipeline.betting.boards import BOARD_CAP, MOST_OVER_ESTIMATE, boards_
 from horse_pipeline.betting.close import PRIOR_RACES, WinBoards, close_terms, knot_weights
 from horse_pipeline.betting.dividends import PRIOR_TICKETS, TERMS, refit_weights
 from horse_pipeline.betting.drift import with_form
-from horse_pipeline.betting.ordering import FIELD_FOR_THREE_PLACES, centred_log
+from horse_pipeline.betting.ordering import FIELD_FOR_THREE_PLACES, centred_log, place_probability
 from horse_pipeline.betting.pools import Pool
 from horse_pipeline.betting.quotes import BLEND, FORM, PricedRaces, price_races
 from horse_pipeline.betting.settlement import POOL_KEY, UNIT_HKD
@@ -36,18 +36,23 @@ def run_races(predictions: pl.DataFrame, history: History) -> pl.DataFrame:
     starter lacks a number."""
     starters = history.fields().filter(HAS_RUN).select(*RUNNER_KEY, "horse_no", "race_class", "win_odds")
     rows = predictions.drop("horse_no", "race_class", "win_odds", strict=False).join(starters, on=RUNNER_KEY)
-    # The history does not say when a horse was withdrawn, but this pool is run only where three places are paid.
-    three = history.dividends.filter(pool="QUINELLA PLACE").select(*RACE_KEY, least=FIELD_FOR_THREE_PLACES).unique()
-    race = ["model", *RACE_KEY]
-    return (
-        with_form(rows, predictions.filter(model=FORM))
-        .filter((pl.col("horse_no").drop_nulls().n_unique() == pl.len()).over(race))
-        .join(three, on=RACE_KEY, how="left")
-        .with_columns(
-            declared=pl.max_horizontal(pl.len().over(race), "least"), current_odds="win_odds", minutes_left=0.0
-        )
-        .drop("least")
+    rows = with_form(rows, predictions.filter(model=FORM)).filter(
+        (pl.col("horse_no").drop_nulls().n_unique() == pl.len()).over("model", *RACE_KEY)
     )
+    return _with_declared(rows, history).with_columns(current_odds="win_odds", minutes_left=0.0)
+
+
+def with_places_paid(predictions: pl.DataFrame, history: History) -> pl.DataFrame:
+    """The rows with `place_probability` for the places that were paid. A model sees only the starters, but a late
+    withdrawal does not cost a place."""
+    return _with_declared(predictions, history).with_columns(place_probability(pl.col("declared"))).drop("declared")
+
+
+def _with_declared(rows: pl.DataFrame, history: History) -> pl.DataFrame:
+    # The history does not say when a horse was withdrawn, but this pool is run only where three places are paid.
+    three = history.dividends.filter(pool="QUINELLA PLACE").select(*RACE_KEY, declared=FIELD_FOR_THREE_PLACES).unique()
+    rows = rows.join(three, on=RACE_KEY, how="left", maintain_order="left")
+    return rows.with_columns(declared=pl.max_horizontal(pl.len().over("model", *RACE_KEY), "declared"))
 
 
 def at_boards(runners: pl.DataFrame, boards: pl.DataFrame) -> pl.DataFrame:
@@ -113,7 +118,7 @@ def with_boards(tote: Tote, runners: pl.DataFrame, boards: pl.DataFrame, prior: 
         for races in price_races(at_boards(runners, board), tote):
             final = races.column("win_odds")
             known = races.has_odds & np.isfinite(final).all(axis=1)
-            terms = close_terms(centred_log(races.seen_shares), races.form, races.forecast)
+            terms = close_terms(centred_log(races.seen_shares), races.form, races.forecast, races.blend)
             shares = 1 / final / (1 / final).sum(axis=1, keepdims=True)
             found.append(WinBoards(terms[known], races.minutes_left[known], shares[known]))
     if not (found := [part for part in found if len(part.terms)]):

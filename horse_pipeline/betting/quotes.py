@@ -75,6 +75,7 @@ class PricedRaces:
         self.terms = terms_of(runners).reshape(*self.numbers.shape, -1, 3)
         self.form = centred_log(self.column("form_probability"))
         self.forecast = centred_log(1 / self.column("forecast_odds"))
+        self.blend = self._blend_at_forecast()
         self.win_odds = self.column("current_odds")
         self.minutes_left = self.column("minutes_left").max(axis=1)
         self.error_sd = knot_weights(self.minutes_left) @ tote.close.error_sd * (not is_final)
@@ -178,8 +179,15 @@ class PricedRaces:
         """The expected closing shares, for `shares` (races, ..., runners) seen."""
         if self.is_final:
             return shares
-        views = (np.expand_dims(view, tuple(range(1, shares.ndim - 1))) for view in (self.form, self.forecast))
+        axes = tuple(range(1, shares.ndim - 1))
+        views = (np.expand_dims(view, axes) for view in (self.form, self.forecast, self.blend))
         return self.tote.close.shares(close_terms(centred_log(shares), *views), self.minutes_left)
+
+    def _blend_at_forecast(self) -> np.ndarray:
+        """What `blend` makes of each runner if the odds are as `form` forecasts. NaN unless the rows are `blend`'s."""
+        if self.rows["model"][0] != BLEND or "order_terms" not in self.rows or self.rows["order_terms"].has_nulls():
+            return np.full(self.numbers.shape, np.nan)
+        return centred_log(softmax(quadratic(self.terms[..., 0, :], self.forecast)))
 
     @cached_property
     def _public(self) -> Finishes:

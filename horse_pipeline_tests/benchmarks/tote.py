@@ -37,7 +37,7 @@ TIMES = {"gate_odds": 0.0, "overnight_odds": OVERNIGHT}
 TOWARDS_OVERNIGHT = np.array([0, 0.5, 0.85, 1])
 """There are no odds from the times between. Most money comes late, so each knot is put this near to overnight."""
 UNFITTED = Tote(
-    CloseModel([[1.0, 0, 0, 0]] * len(KNOTS), [0.0] * len(KNOTS), [1.0] * len(KNOTS)),
+    CloseModel([[1.0, 0, 0, 0, 0]] * len(KNOTS), [0.0] * len(KNOTS), [1.0] * len(KNOTS)),
     {name: [0.0] * TERMS for name in POOLS if name != "WIN"},
 )
 

@@ -175,6 +175,15 @@ def test_race_day_follows_the_proven_plan_alone_and_only_from_live_models(seer):
     assert not advise(seer.verdicts.with_columns(is_live=True, is_proven=False)).plans
 
 
+def test_a_plan_proven_without_some_pools_dividends_is_not_followed_in_those_pools(simulated):
+    is_kept = (pl.col("pool") == "WIN") | ((pl.col("pool") == "TRIO") & LAST_SEASON)
+    history = simulated.replace(dividends=simulated.dividends.filter(is_kept))
+    verdicts = backtest(predictions_of(history, foresight=1.0, model="blend"), history, TOP_PICK).verdicts
+    assert [each.plan for each in advise(verdicts.with_columns(is_live=True)).plans] == [
+        replace(FIXED_PLAN, pools=("WIN",))
+    ]
+
+
 def test_the_report_leads_with_the_plan_and_says_whether_to_bet(seer):
     plan = seer.verdicts.row(0, named=True)
     assert seer.plan_bets["profit_hkd"].sum() / plan["staked_hkd"] == pytest.approx(plan["headline_return"])

@@ -20,6 +20,7 @@ def priced(simulated):
 @pytest.mark.parametrize(("starters", "placed"), [(6, 2), (7, 3)])
 def test_a_small_field_has_two_places(starters, placed):
     runners = pl.DataFrame({"date": DAY, "race_no": 1, "place": [*range(1, starters), None]})
+    runners = with_positions(runners.with_columns(win_probability=1 / starters), HARVILLE)
     assert is_placed(runners).to_list() == [True] * placed + [False] * (starters - placed)
 
 

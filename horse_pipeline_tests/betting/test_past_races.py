@@ -7,8 +7,9 @@ import pytest
 from horse_pipeline.betting.advice import advise, bets_for
 from horse_pipeline.betting.backtest import BACKTEST_STAKING, backtest
 from horse_pipeline.betting.boards import POST_TIME, boards_before_the_race
-from horse_pipeline.betting.ordering import power_terms, terms_column
-from horse_pipeline.betting.past_races import ToteHistory, run_races, winning_tickets
+from horse_pipeline.betting.forecast_scores import is_placed
+from horse_pipeline.betting.ordering import power_terms, terms_column, with_positions
+from horse_pipeline.betting.past_races import ToteHistory, run_races, winning_tickets, with_places_paid
 from horse_pipeline.betting.pricing import price_race
 from horse_pipeline.betting.quotes import price_races
 from horse_pipeline.betting.ticket_scores import every_ticket, pool_scores
@@ -108,3 +109,13 @@ def test_a_model_that_knows_more_than_the_pools_scores_above_their_dividends(his
     assert scores()["WIN"].value == pytest.approx(0, abs=0.02)
     assert all(score.value > 0.03 for score in scores(foresight=1.0).values())
     assert scores(noise=0.8)["TRIO"].high < 0
+
+
+@pytest.mark.parametrize(("pools", "places"), [(["WIN"], 2), (["WIN", "QUINELLA PLACE"], 3)])
+def test_six_starters_are_forecast_for_three_places_if_three_were_paid(predictions, history, pools, places):
+    six = with_positions(predictions.filter(model="form").head(6), EXPONENTS)
+    paid = history.replace(dividends=history.dividends.filter(pl.col("pool").is_in(pools)))
+    rows = with_places_paid(six, paid)
+    assert rows.columns == six.columns
+    assert rows["place_probability"].sum() == pytest.approx(places)
+    assert is_placed(rows.with_columns(place=pl.int_range(1, 7))).sum() == places

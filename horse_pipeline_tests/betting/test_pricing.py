@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from horse_pipeline.betting.advice import advise, bets_for
+from horse_pipeline.betting.ordering import terms_column, terms_of
 from horse_pipeline.betting.pools import POOLS
 from horse_pipeline.betting.pricing import price_race
 from horse_pipeline.betting.quotes import CANDIDATES
@@ -60,6 +61,14 @@ def test_late_money_is_expected_to_take_more_of_an_edge_the_earlier_it_is_seen()
     assert edges[0] > edges[1] > edges[2] == edges[3]
     assert (liked["expected_odds"] < liked["current_odds"]).all()
     assert np.allclose(liked["win_probability"] * liked["expected_odds"] - 1, edges)
+
+
+def test_late_money_is_expected_to_follow_what_blend_alone_likes():
+    rows, odds = race([0.25] * 4), board(odds_of([0.25] * 4))
+    terms = terms_of(rows)
+    terms[4, 0, 0] += 0.3  # blend's win score for no. 1
+    plain, liked = (price_race(each, odds).runners for each in (rows, rows.with_columns(terms_column(terms))))
+    assert liked["expected_odds"][0] < 0.97 * plain["expected_odds"][0]
 
 
 def test_without_odds_there_are_chances_and_a_forecast_but_no_edge():
