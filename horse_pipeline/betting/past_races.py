@@ -49,8 +49,12 @@ def with_places_paid(predictions: pl.DataFrame, history: History) -> pl.DataFram
 
 
 def _with_declared(rows: pl.DataFrame, history: History) -> pl.DataFrame:
-    # The history does not say when a horse was withdrawn, but this pool is run only where three places are paid.
-    three = history.dividends.filter(pool="QUINELLA PLACE").select(*RACE_KEY, declared=FIELD_FOR_THREE_PLACES).unique()
+    # The history does not say when a horse was withdrawn. Three places were paid if the third horse has a Place
+    # dividend, or if there was a Quinella Place pool.
+    thirds = history.runners.filter(place=3).select(*RACE_KEY, combination=pl.col("horse_no").cast(pl.String))
+    paid_third = history.dividends.filter(pool="PLACE").join(thirds, on=[*RACE_KEY, "combination"], how="semi")
+    signs = pl.concat([paid_third, history.dividends.filter(pool="QUINELLA PLACE")])
+    three = signs.select(*RACE_KEY, declared=FIELD_FOR_THREE_PLACES).unique()
     rows = rows.join(three, on=RACE_KEY, how="left", maintain_order="left")
     return rows.with_columns(declared=pl.max_horizontal(pl.len().over("model", *RACE_KEY), "declared"))
 

@@ -111,7 +111,7 @@ def test_a_model_that_knows_more_than_the_pools_scores_above_their_dividends(his
     assert scores(noise=0.8)["TRIO"].high < 0
 
 
-@pytest.mark.parametrize(("pools", "places"), [(["WIN"], 2), (["WIN", "QUINELLA PLACE"], 3)])
+@pytest.mark.parametrize(("pools", "places"), [(["WIN"], 2), (["PLACE"], 3), (["QUINELLA PLACE"], 3)])
 def test_six_starters_are_forecast_for_three_places_if_three_were_paid(predictions, history, pools, places):
     six = with_positions(predictions.filter(model="form").head(6), EXPONENTS)
     paid = history.replace(dividends=history.dividends.filter(pl.col("pool").is_in(pools)))
