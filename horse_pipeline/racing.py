@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from horse_pipeline.warehouse.past import Past
 
 FRESH_DAYS = 60
+MIDDLE_DISTANCE_M = 1400
 SECONDS_PER_LENGTH = 0.16
 TRACK = ["venue", "surface", "distance_m"]
 """Races that agree in these start from the same place and take the same turns."""
@@ -100,6 +101,7 @@ def measure_trials(trials: pl.DataFrame) -> pl.DataFrame:
     return trials.with_columns(
         margin=pl.col("margin") - pl.col("margin").mean().over(BATCH),
         early=(0.5 - (positions.list.first() - 0.5) / pl.col("size")).clip(-0.5, 0.5),
+        late_gain=(positions.list.get(-2, null_on_oob=True) - pl.col("place")) / pl.col("size"),
     )
 
 

@@ -5,11 +5,13 @@ import polars as pl
 from horse_pipeline.features.past import HORSE, Features, Past
 from horse_pipeline.features.scales import CLASS_LEVEL, FIELD_SIZE, GOING_SOFTNESS, MONTH_OF_SEASON, SEASONS_HERE
 from horse_pipeline.features.weather import READINGS
-from horse_pipeline.racing import centred
+from horse_pipeline.racing import FRESH_DAYS, MIDDLE_DISTANCE_M, centred
 from horse_pipeline.seasons import SEASON
 
 GOING = pl.col("going").fill_null("GOOD")
 COURSE = pl.coalesce("course", "surface")
+TYPICAL_BODY_LB = 1100
+CLAIM = (pl.col("allotted_lb") - pl.col("carried_weight_lb")).clip(0, 10)
 
 
 def race(past: Past) -> Features:
@@ -30,7 +32,7 @@ def handicap(past: Past) -> Features:
     winning_mark = past.last(pl.when(pl.col("won") == 1).then(mark).forward_fill().over(HORSE))
     return {
         "carried_weight_lb": weight,
-        "claim_lb": (pl.col("allotted_lb") - weight).clip(0, 10),
+        "claim_lb": CLAIM,
         "horse_no": pl.col("horse_no"),
         "rating": mark,
         "well_in": centred(mark - weight).clip(-15, 15),
@@ -39,6 +41,8 @@ def handicap(past: Past) -> Features:
         "above_winning_mark": (mark - winning_mark).clip(-25, 25),
         "above_peak": (mark - past.last(mark.cum_max().over(HORSE))).clip(-40, 10),
         "weight_change": weight - past.last(weight),
+        "claim_lb_1": past.last(CLAIM),
+        "below_top": (pl.col("top") - mark).clip(-5, 25),
         "class_change": (CLASS_LEVEL - past.last(CLASS_LEVEL)).clip(-25, 25),
     }
 
@@ -66,6 +70,7 @@ def career(past: Past) -> Features:
         "starts": starts,
         "log_starts": starts.log1p(),
         "is_debut": starts == 0,
+        "is_valley_debut": (starts == 0) & (pl.col("venue") == "HV"),
         "wins": past.total(HORSE, "won"),
         "log_days_since_win": (pl.col("date") - last_win).dt.total_days().log(),
         "season_starts": past.total([*HORSE, SEASON]),
@@ -78,14 +83,19 @@ def fitness(past: Past) -> Features:
     # Body weights come out after the card does; until then the horse is taken to be unchanged.
     body = pl.coalesce("body_weight_lb", last_body)
     best = past.average(HORSE, [pl.when(pl.col("placed") == 1).then("body_weight_lb")], runs=6)
-    change = (body - last_body).clip(-60, 60)
+    change, against_best = ((body - other).clip(-60, 60) for other in (last_body, best["body_weight_lb"]))
+    trip = (pl.col("distance_m") / MIDDLE_DISTANCE_M).log()
     return {
         "rest_days": rest,
         "log_rest": rest.log(),
         "body_weight_lb": body,
         "body_weight_change": change,
         "body_weight_swing": change.abs(),
-        "body_against_best": (body - best["body_weight_lb"]).clip(-60, 60),
+        "body_change_in_rest": change * (rest > FRESH_DAYS),
+        "body_against_best": against_best,
+        # Bulk helps in a sprint, and tells over a longer trip.
+        "body_by_distance": (body - TYPICAL_BODY_LB) * trip,
+        "body_against_best_by_distance": against_best * trip,
     }
 
 

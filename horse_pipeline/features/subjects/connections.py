@@ -22,6 +22,9 @@ def jockey(past: Past) -> Features:
         **named("on_horse", past.average(["jockey", *HORSE], ["surprise"], days=400, shrink=1)),
         "was_chosen": pl.lit(chosen.to_series()),
         "upgrade": standing - past.last("jockey_standing"),
+        "above_usual_riders": standing - past.average(HORSE, ["jockey_standing"], runs=4)["jockey_standing"],
+        **named("lately", past.average(["jockey"], ["price"], days=20, shrink=5)),
+        **named("usual", past.average(["jockey"], ["early"], days=400, shrink=30)),
         "above_usual_weight": pl.col("carried_weight_lb") - riding_weight,
     }
 
@@ -32,6 +35,7 @@ def trainer(past: Past) -> Features:
         **past.average(["trainer"], ["price"], days=300, shrink=40),
         **named("lately", past.average(["trainer"], ["price", "win_surprise"], days=25, shrink=15)),
         **named("at_stage", past.average(["trainer", starts.clip(0, 3)], ["price"], days=900, shrink=10)),
+        **named("in_class", past.average(["trainer", "race_class"], ["backing"], days=700, shrink=30)),
         "runners": past.total(["trainer"], days=200).log1p(),
         "is_new_yard": (with_horse < 4) & (with_horse < starts),
     }

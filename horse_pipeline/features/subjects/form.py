@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from horse_pipeline.features.past import HORSE, Features, Past, named
+from horse_pipeline.features.past import HORSE, Features, Key, Past, named
 from horse_pipeline.features.scales import CLASS_LEVEL, FIELD_SIZE, GOING_SOFTNESS
 from horse_pipeline.racing import TRACK, centred, measure_trials
 from horse_pipeline.warehouse.schema import RACE_KEY
@@ -20,6 +20,16 @@ def _usual(past: Past, *measures: str) -> Features:
     return named("usual", past.average(HORSE, measures, runs=7, days=700))
 
 
+def _best(past: Past, measure: str) -> pl.Expr:
+    return pl.max_horizontal(past.last(measure, back) for back in range(1, 5))
+
+
+def _helped_by_bias(position: str, *day: str | pl.Expr) -> pl.Expr:
+    """What a run gained from its position, by how that position fared against the odds over the whole meeting."""
+    value = pl.col(position)
+    return value * (pl.col("surprise") * value).sum().over(day) / (10 + (value**2).sum().over(day))
+
+
 def form(past: Past) -> Features:
     return {
         **_last(past, "place", "field_size", "finish", "beaten", "won", "won_by"),
@@ -27,15 +37,18 @@ def form(past: Past) -> Features:
         **_recent(past, "finish"),
         # How the rivals of its last race have run, and been backed, at their next start.
         **named("rivals", past.average([past.last("date"), past.last("race_no")], ["surprise", "backing"], shrink=4)),
+        "placed_price_1": past.last(pl.when(pl.col("placed") == 1).then("price").mean().over(RACE_KEY)),
+        "best_margin": _best(past, "margin"),
         "consistency": past.average(HORSE, [pl.col("surprise").abs()], runs=7)["surprise"],
     }
 
 
 def speed(past: Past) -> Features:
-    figures = _last(past, "speed") | _usual(past, "speed")
+    figures = _last(past, "speed") | _usual(past, "speed") | {"best": _best(past, "speed")}
     return {
         **{name: value - (CLASS_LEVEL - 60) * 0.022 for name, value in figures.items()},
         **_recent(past, "race_speed"),
+        **_last(past, "kick"),
         "last_section_rank": past.last(pl.col("last_section_s").rank().over(RACE_KEY).log()),
     }
 
@@ -60,8 +73,11 @@ def pace(past: Past) -> Features:
     # Roughly fitted to real races. A longer trip brings a slower pace, and a wide stall a place further back.
     habit = pl.when(past.total(HORSE) > 0).then(0.85 * style["early"]).otherwise(0.6 * in_trials - 0.1).fill_null(0)
     early = habit + 0.4 * trip_change - 0.2 * (centred(pl.col("draw")) / FIELD_SIZE).fill_null(0)
+    rail: list[Key] = ["venue", "surface", pl.col("course").fill_null("")]
+    front_bias = past.average(rail, [pl.col("surprise") * pl.col("early")], days=700, shrink=300)["surprise"]
     return {
         **_last(past, "turn"),
+        "early_by_rail": habit * front_bias,
         **_recent(past, "early"),
         **_usual(past, "early"),
         **{column.name: pl.lit(column) for column in field},
@@ -72,8 +88,12 @@ def pace(past: Past) -> Features:
 
 
 def trip(past: Past) -> Features:
-    """Excuses that the figures show: a wide draw, a hostile pace, a late run from far back."""
-    return _recent(past, "outside", "trouble", "pace", "pace_against")
+    """Excuses that the figures show: a wide draw, a hostile pace, a late run from far back, the day's track bias."""
+    return {
+        **_recent(past, "outside", "trouble", "pace", "pace_against"),
+        "front_bias_1": past.last(_helped_by_bias("early", "date", "surface")),
+        "draw_bias_1": past.last(_helped_by_bias("outside", "date", "surface", pl.col("distance_m") == 1000)),
+    }
 
 
 def suitability(past: Past) -> Features:

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from scipy.special import ndtri
 
-from horse_pipeline.racing import SECONDS_PER_LENGTH, centred, with_marks
+from horse_pipeline.racing import MIDDLE_DISTANCE_M, SECONDS_PER_LENGTH, centred, with_marks
 from horse_pipeline.ratings.ability.effects import EFFECTS
 from horse_pipeline.ratings.ability.reports import BLANK
 from horse_pipeline.ratings.runs import Runs
@@ -22,7 +22,6 @@ DEBUT_MARK = 52
 """The official rating of an unraced import, and the zero of the filter's scale."""
 CLASS_STEP = 8
 """A change of more than this many points in the upper limit is a change of class."""
-MIDDLE_DISTANCE_M = 1400
 
 
 class FilterInputs(NamedTuple):
