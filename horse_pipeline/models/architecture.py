@@ -58,6 +58,8 @@ class Architecture:
     because favourites win more in some seasons than in others."""
     half_life_days: float | None = None
     """The age at which a race counts half in training."""
+    outage_share: float = 0.0
+    """The share of training races whose trials and comments are hidden. See `outages`."""
     members: int = 1
     """Networks from different starting weights, whose outputs are averaged."""
     tuned_through: str = ""

@@ -25,6 +25,7 @@ FORM = Architecture(
     finishing_epochs=2,
     is_rescaled=False,
     half_life_days=5000,
+    outage_share=0.2,
     members=4,
 )
 BLEND = replace(
@@ -36,6 +37,7 @@ BLEND = replace(
     finishing_epochs=1,
     learning_rate=5e-3,
     weight_decay=0.4,
+    outage_share=0.0,
 )
 LIGHTGBM = replace(
     FORM,
@@ -48,6 +50,7 @@ LIGHTGBM = replace(
     least_steps=0,
     patience=5,
     finishing_epochs=3,
+    outage_share=0.0,
     members=1,
 )
 """The baseline: boosted trees on `form`'s features."""

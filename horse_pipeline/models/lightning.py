@@ -22,6 +22,7 @@ from horse_pipeline.models.losses import ABSENT
 from horse_pipeline.models.networks.base import Ensemble, NetworkList
 from horse_pipeline.models.networks.field import FieldNetwork
 from horse_pipeline.models.networks.field_ensemble import FieldEnsemble
+from horse_pipeline.models.outages import with_outages
 from horse_pipeline.models.training_set import TrainingTensors
 
 logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
@@ -80,8 +81,9 @@ class NetworkTraining:
     """The two stages of training an ensemble. See `fitting.Training`."""
 
     def __init__(self, data: TrainingTensors, seed: int) -> None:
-        self.architecture, self.races, self.seed = data.architecture, data.races, seed
-        self.training = batch_of(data.races[: data.training_race_count], self.architecture.half_life_days)
+        self.architecture, self.seed = data.architecture, seed
+        self.races = with_outages(data.races, data.encoder, self.architecture.outage_share, seed)
+        self.training = batch_of(self.races[: data.training_race_count], self.architecture.half_life_days)
         self.validation = batch_of(data.races[data.training_race_count :])
         batches = math.ceil(data.training_race_count / self.architecture.batch_races)
         self.epochs = max(self.architecture.epochs, math.ceil(self.architecture.least_steps / batches))
