@@ -14,6 +14,7 @@ from typing import Any
 import polars as pl
 
 from horse_pipeline import cache
+from horse_pipeline.betting.past_races import with_places_paid
 from horse_pipeline.home import Home
 from horse_pipeline.models import backtest_runs, explanation, live, tensor_store, tracking
 from horse_pipeline.models.architecture import Architecture
@@ -101,7 +102,7 @@ def predict_tests(
         if is_form:
             forms.setdefault(first, (uri, rows))
     own, references = (PREDICTIONS.conform(pl.concat(each) if each else ()) for each in parts.values())
-    return own, references
+    return with_places_paid(own, history), with_places_paid(references, history)
 
 
 def weigh_groups(home: Home, features: pl.LazyFrame, history: History, models: pl.DataFrame) -> pl.DataFrame:

@@ -129,7 +129,7 @@ def _from_files(home: Home, older: Manifest | None) -> Manifest:
     for path in table_files.files_in(home.tables):  # A damaged file with no stand-in must be reported.
         files.setdefault(table_files.table_of(path.name), path.name)
     info = publishing.published_rows(home, publishing.INFO_TABLE)
-    kind = info["kind"][0] if info is not None else older and older.kind
+    kind = info["kind"][0] if info is not None else (older or Manifest()).kind
     generation = max(older.generation if older else 0, publishing.receipt(home).get("generation", 0)) + 1
     # The files may be of any format, and upgrading the latest changes nothing.
     return Manifest(1, kind, files, generation)

@@ -22,7 +22,7 @@ from horse_pipeline_tests.files import assert_same_history, write_layout
 
 WHOLE = simulate(seasons=1, meetings_per_season=4, races_per_meeting=3)
 DAYS = WHOLE.races["date"].unique().sort().to_list()
-EARLY = WHOLE.where(pl.col("date") == DAYS[0])
+EARLY = WHOLE.where(pl.col("date") <= DAYS[0])
 
 IMPORT = """
 import os, resource, signal, sys
@@ -184,7 +184,8 @@ def test_a_disk_that_fills_up_at_each_file(begun, files, monkeypatch, files_that
 
 def test_imports_at_once_wait_for_a_run_and_all_arrive(begun, tmp_path):
     with begun.lock("run"):
-        parts = [write_layout(WHOLE.where(pl.col("date") == day), tmp_path / str(day)) for day in DAYS[1:]]
+        weeks = (pl.col("date").is_between(*days, closed="right") for days in itertools.pairwise(DAYS))
+        parts = [write_layout(WHOLE.where(week), tmp_path / str(n)) for n, week in enumerate(weeks)]
         rivals = [start_import(begun, part) for part in parts]
         assert all("Waiting for another command" in rival.stderr.readline() for rival in rivals)
     assert [ending(rival)[0] for rival in rivals] == [0, 0, 0]
