@@ -25,6 +25,8 @@ from horse_pipeline.reports.page import show
 COLOURS = ("#0b7a5c", "#d9661f", "#2f6fc0", "#b8409a", "#b39200", "#6c4fc4", "#2aa5b8", "#c23636")
 GREYS = ("#1c2321", "#9aa39f")
 DASHES = ("solid", "dashed", "dotted")
+MARKERS = {"o": "●", "s": "■", "^": "▲", "D": "◆", "v": "▼", "P": "✚", "X": "✖", "*": "★"}
+"""Matplotlib's name for each shape, and its sign in a legend."""
 WIDTH_IN, HEIGHT_IN = 5.2, 3.3
 MOST_DOTS = 1200
 STYLE = {
@@ -53,7 +55,8 @@ THEMED = {colour: f"var(--c{n})" for n, colour in enumerate(COLOURS)} | {
     "#ffffff": "var(--card)",
 }
 """Each colour's variable in theme.css, which follows the reader's light or dark mode."""
-LEGEND_ENTRY = Markup('<span><i style="color:{};border-top-style:{}"></i>{}</span>')
+LINE_KEY = Markup('<span><i style="color:{colour};border-top-style:{dash}"></i>{name}</span>')
+MARKER_KEY = Markup('<span><b style="color:{colour}" aria-hidden="true">{sign}</b> {name}</span>')
 
 Styles = dict[str, dict[str, Any]]
 
@@ -81,10 +84,11 @@ def lines(
         if ys.ndim == 2:
             axes.fill_between(xs, ys[:, 1], ys[:, 2], color=styles[name]["color"], alpha=0.13, linewidth=0)
             ys = ys[:, 0]
-        axes.plot(xs, ys, linewidth=1.5, marker="o" if len(xs) <= 20 else "", markersize=3.5, **styles[name])
+        style = styles[name] | {"marker": "o" if len(xs) <= 20 else ""}
+        axes.plot(xs, ys, linewidth=1.5, markersize=3.5, **style)
     if level is not None:
         axes.axhline(level, color=GREYS[1], linewidth=0.8, zorder=1)
-    return _svg(axes, styles)
+    return _svg(axes, styles, LINE_KEY)
 
 
 @matplotlib.rc_context(STYLE)
@@ -106,6 +110,8 @@ def bars(
         middles = np.arange(len(labels)) + (n - (len(series) - 1) / 2) * thickness
         axes.barh(middles, value, thickness * 0.9, color=styles[name]["color"], alpha=0.65)
         axes.hlines(middles, low, high, color=GREYS[0], linewidth=1.1)
+        if len(series) > 1:
+            axes.plot(value, middles, markersize=6, markeredgewidth=0, **styles[name] | {"linestyle": ""})
     axes.axvline(0, color=GREYS[1], linewidth=0.8)
     axes.set(yticks=range(len(labels)), yticklabels=_short(labels), ylim=(len(labels) - 0.4, -0.6))
     axes.grid(False, axis="y")
@@ -132,8 +138,8 @@ def scatter(
         if ys.ndim == 2:
             axes.vlines(xs, ys[:, 1], ys[:, 2], color=colour, linewidth=1)
             ys = ys[:, 0]
-        size, alpha = (4.5, 1) if len(xs) < 100 else (3, 0.35)
-        axes.plot(xs, ys, "o", color=colour, markersize=size, markeredgewidth=0, alpha=alpha)
+        size, alpha = (6, 1) if len(xs) < 100 else (3.5, 0.35)
+        axes.plot(xs, ys, styles[name]["marker"], color=colour, markersize=size, markeredgewidth=0, alpha=alpha)
     if is_log:
         axes.loglog()
         for axis in (axes.xaxis, axes.yaxis):
@@ -183,10 +189,13 @@ def _tick_label(spec: str, tick: float, _position: int) -> str:
 
 
 def _styles(names: Iterable[str], muted: Collection[str]) -> Styles:
-    """Neighbouring series differ in their dashes as well as in colour."""
+    """Series differ in their dashes and markers as well as in colour."""
     bright = ({"color": colour, "linestyle": dash} for colour, dash in zip(cycle(COLOURS), cycle(DASHES)))
     grey = cycle({"color": colour, "linestyle": dash} for dash in DASHES for colour in GREYS)
-    return {name: next(grey if name in muted else bright) for name in names}
+    return {
+        name: next(grey if name in muted else bright) | {"marker": marker}
+        for name, marker in zip(names, cycle(MARKERS))
+    }
 
 
 def _short(labels: Sequence[str]) -> list[str]:
@@ -194,11 +203,15 @@ def _short(labels: Sequence[str]) -> list[str]:
     return [label if len(label) <= 32 else label[:31] + "…" for label in labels]
 
 
-def _svg(axes: Axes, styles: Styles) -> Markup:
+def _svg(axes: Axes, styles: Styles, key: Markup = MARKER_KEY) -> Markup:
     """The chart, and a legend in HTML, which wraps on a narrow screen."""
     text = StringIO()
     axes.figure.canvas.print_figure(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     svg = "<svg" + text.getvalue().partition("<svg")[2]
     drawing = Markup(re.sub(r"(?<=: )#[0-9a-f]{6}", lambda colour: THEMED.get(colour[0], colour[0]), svg))
-    entries = [LEGEND_ENTRY.format(THEMED[s["color"]], s["linestyle"], name) for name, s in styles.items() if name]
+    entries = [
+        key.format(colour=THEMED[style["color"]], dash=style["linestyle"], sign=MARKERS[style["marker"]], name=name)
+        for name, style in styles.items()
+        if name
+    ]
     return drawing + Markup('<div class="legend">{}</div>').format(Markup().join(entries))

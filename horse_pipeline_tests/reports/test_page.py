@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from datetime import date
@@ -51,3 +52,13 @@ def test_a_heat_map_writes_its_values_and_leaves_gaps_blank():
 def test_a_page_without_charts_does_not_load_matplotlib():
     code = "import sys, horse_pipeline.reports.page; print('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
+
+
+def test_bars_and_dots_differ_in_shape_as_well_as_colour():
+    for chart in (
+        charts.bars(["a"], {"one": [1], "two": [2], "market": [3]}),
+        charts.scatter({name: ([1], [2]) for name in ("one", "two", "market")}),
+    ):
+        drawing, legend = chart.split("</svg>")
+        assert len(set(re.findall(r'<path id="m\w+" d="([^"]+z\s*)"', drawing))) == 3
+        assert [sign for sign in "●■▲" if sign in legend] == list("●■▲")
