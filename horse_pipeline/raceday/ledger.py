@@ -11,6 +11,7 @@ from horse_pipeline.betting.scores import bootstrap
 from horse_pipeline.betting.settlement import POOL_KEY, settle
 from horse_pipeline.betting.staking import REBATE_FROM_HKD
 from horse_pipeline.raceday.bets import OTHER, Bet
+from horse_pipeline.raceday.results import with_missing_dividends
 from horse_pipeline.raceday.state import Row
 from horse_pipeline.reports.spreadsheet import safe_csv
 from horse_pipeline.warehouse.history import History
@@ -22,6 +23,7 @@ NOT_COUNTED = {
     "won, dividend awaited": "won, with the dividend still to be entered",
     "no dividend": "in a pool with no dividend on record",
     "to settle by hand": "to be settled by hand",
+    "refunded": "refunded",
     "void": "voided",
 }
 """The outcomes that are in no total."""
@@ -38,7 +40,7 @@ def with_entered(stored: History, entered: History) -> History:
         runners=pl.concat(
             [stored.runners.join(races, on=RACE_KEY, how="anti"), entered.runners.join(races, on=RACE_KEY, how="semi")]
         ),
-        dividends=pl.concat([stored.dividends, entered.dividends.join(stored.dividends, on=POOL_KEY, how="anti")]),
+        dividends=with_missing_dividends(stored, entered.dividends),
     )
 
 
@@ -89,7 +91,8 @@ class Ledger:
 
     @property
     def settled(self) -> pl.DataFrame:
-        return self.bets.drop_nulls("profit_hkd")
+        """Won or lost. A refunded stake was never at risk, and would pull a return towards 0."""
+        return self.bets.filter(~pl.col("outcome").is_in(list(NOT_COUNTED)))
 
     def placed_hkd(self, race_no: int | None = None) -> float:
         """What counts against a cap."""

@@ -1,6 +1,7 @@
 """Results entered on the day, which settle bets until the Club's own are stored, and the day's pattern so far."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import combinations, groupby, permutations, product
 from math import isfinite, nan
@@ -9,16 +10,18 @@ import polars as pl
 
 from horse_pipeline.betting.ordering import DEEPEST, places_paid
 from horse_pipeline.betting.pools import POOLS
-from horse_pipeline.betting.settlement import UNIT_HKD
+from horse_pipeline.betting.settlement import POOL_KEY, UNIT_HKD
 from horse_pipeline.errors import UserError
 from horse_pipeline.raceday.changes import scratch
 from horse_pipeline.raceday.journal import Entry
 from horse_pipeline.raceday.state import RaceState, Row
 from horse_pipeline.warehouse.history import History
-from horse_pipeline.warehouse.schema import FINISHED, IS_IN_FIELD, VOID
+from horse_pipeline.warehouse.schema import FINISHED, HAS_RUN, IS_IN_FIELD, RACE_KEY, VOID
+from horse_pipeline.warehouse.tables.dividends import DIVIDENDS
 
 Dividends = dict[tuple[str, str], float]
 """HK$ for HK$10, by pool and combination."""
+DIVIDEND = [*POOL_KEY, "combination", "dividend_hkd"]
 LARGEST_DEAD_HEAT = 4
 DRAWS, STYLES = ("Inside", "Middle", "Outside"), ("Leading", "Midfield", "Back")
 
@@ -40,6 +43,10 @@ def read_order(text: str, race: RaceState) -> dict[int, int]:
 
 
 def winning_tickets(race: RaceState, places: Mapping[int, int]) -> list[tuple[str, str]]:
+    return tickets_paid(places, len(race.starters), race.declared)
+
+
+def tickets_paid(places: Mapping[int, int], starters: int, declared: int) -> list[tuple[str, str]]:
     """The pools and combinations that win, in each pool that enough places are known for.
 
     In a dead heat, a ticket wins if it would under any order of the tied horses.
@@ -47,10 +54,10 @@ def winning_tickets(race: RaceState, places: Mapping[int, int]) -> list[tuple[st
     ranked = sorted((number for number in places if places[number] <= DEEPEST), key=places.__getitem__)
     ties = [list(tied) for _, tied in groupby(ranked, places.__getitem__)]
     orders = [[number for tied in order for number in tied] for order in product(*map(permutations, ties))]
-    winners, paid = [], places_paid(race.declared)
+    winners, paid = [], places_paid(declared)
     for pool in POOLS.values():
         depth = pool.depth(paid)
-        if pool.is_offered(len(race.starters), paid) and len(ranked) >= depth:
+        if pool.is_offered(starters, paid) and len(ranked) >= depth:
             tickets = (each for order in orders for each in combinations(order[:depth], pool.picks))
             texts = (" ".join(map(str, each if pool.is_ordered else sorted(each))) for each in tickets)
             winners += [(pool.name, text) for text in dict.fromkeys(texts)]
@@ -81,9 +88,22 @@ def from_tables(race: RaceState, read: History) -> list[Entry]:
     places = dict(runners["horse_no", "place"].drop_nulls().rows())
     if not (places or dividends):
         raise UserError(f"That holds no result of race {race.number} on {race.day}.")
+    if not places:
+        _require_winners(race, dividends)
     kept = entered_dividends(race) if not places or places == race.places else {}
     withdrawn = runners.filter(~IS_IN_FIELD, pl.col("horse_no").is_in(race.numbers))["horse_no"]
     return [result(race, places or race.places, kept | dividends), *(scratch(race, number) for number in withdrawn)]
+
+
+def _require_winners(race: RaceState, dividends: Dividends) -> None:
+    """A dividend settles a bet, so one that was mistyped, or is of another race, would pay a loser."""
+    winners = winning_tickets(race, race.places)
+    for pool, text in dividends:
+        if (won := [each for name, each in winners if name == pool]) and text not in won:
+            raise UserError(
+                f"{pool.title()} {text} did not win in race {race.number}: by the finishing order, "
+                f"{' and '.join(won)} did. Correct the dividend, or else the order."
+            )
 
 
 def entered_dividends(race: RaceState) -> Dividends:
@@ -105,6 +125,40 @@ def entered_results(races: Iterable[RaceState]) -> History:
             paid = dict.fromkeys(winning_tickets(race, race.places), nan) | given
             rows["dividends"] += [key | {"pool": p, "combination": c, "dividend_hkd": paid[p, c]} for p, c in paid]
     return History.of(**rows)
+
+
+def with_missing_dividends(stored: History, entered: pl.DataFrame) -> pl.DataFrame:
+    """The stored dividends, with the `entered` ones for the tickets that they lack.
+
+    In a pool that has some, a ticket that won by the stored places and has none gets NaN, so that it is not taken for a
+    loser. Where the Club paid other tickets than the places imply, as after a disqualification, its dividends stand.
+    """
+    number = pl.col("horse_no")
+    fields = stored.runners.group_by(RACE_KEY).agg(
+        number.filter(pl.col("place") <= DEEPEST),
+        pl.col("place").filter(pl.col("place") <= DEEPEST),
+        starters=HAS_RUN.sum(),
+        declared=number.drop_nulls().n_unique(),
+    )
+    winners: defaultdict[tuple, set[str]] = defaultdict(set)
+    for day, race_no, numbers, places, starters, declared in fields.rows():
+        if None not in numbers:
+            for pool, text in tickets_paid(dict(zip(numbers, places, strict=True)), starters, declared):
+                winners[day, race_no, pool].add(text)
+    published, typed, rows = _by_pool(stored.dividends), _by_pool(entered), []
+    for key in published | typed:
+        paid = published[key] or typed[key]
+        if winners[key] and published[key].keys() <= winners[key]:
+            paid = {text: published[key].get(text, typed[key].get(text, nan)) for text in sorted(winners[key])}
+        rows += [(*key, *each) for each in paid.items()]
+    return DIVIDENDS.conform(pl.DataFrame(rows, {name: DIVIDENDS.schema[name] for name in DIVIDEND}, orient="row"))
+
+
+def _by_pool(dividends: pl.DataFrame) -> defaultdict[tuple, dict[str, float]]:
+    pools: defaultdict[tuple, dict[str, float]] = defaultdict(dict)
+    for *key, text, amount in dividends[DIVIDEND].drop_nulls().rows():
+        pools[tuple(key)][text] = amount
+    return pools
 
 
 def day_pattern(runs: pl.DataFrame) -> dict[str, list[Row]]:

@@ -15,7 +15,9 @@ from horse_pipeline.raceday.ledger import Ledger
 from horse_pipeline.raceday.record import publish
 from horse_pipeline.raceday.state import MeetingState
 from horse_pipeline.sources.files.documents import pasted
-from horse_pipeline.warehouse.schema import POOLS
+from horse_pipeline.sources.files.results import read_result
+from horse_pipeline.warehouse.history import History
+from horse_pipeline.warehouse.schema import FINISHED, POOLS, RUNNER_KEY
 from horse_pipeline.warehouse.store import add_history
 from horse_pipeline_tests.raceday.support import DAY, DAYS, season
 
@@ -76,12 +78,48 @@ def test_a_typed_result_settles_what_it_can_and_names_the_rest_until_the_clubs_r
         "1:1/2:3": ("to settle by hand", None),
     }
     desk.save(lambda: [results.result(race(desk), {}, {}, is_void=True)])
-    assert desk.ledger().settled["outcome", "profit_hkd"].rows() == [("refunded", 0)] * 5
+    assert "5 bets (HK$130) refunded" in desk.ledger().not_counted
+    assert desk.ledger().total["staked_hkd"] == 0
 
     add_history(desk.home, season(), "simulated")
     paid = dict(season().dividends.filter(date=DAY, race_no=1, pool="WIN")["combination", "dividend_hkd"].rows())
     assert outcomes(desk)["1"][1] == paid.get("1", 0) - 10
     assert desk.ledger().bets.filter(pool="WIN")["closing_odds"].count() == 2
+
+
+def store_result(desk, places, dividends):
+    """Race 1 as the Club's, with these leading places by horse number and these dividends."""
+    key = {"date": DAY, "race_no": 1}
+    place = pl.col("horse_no").replace(places)
+    runners = race(desk).card.fields().select(*RUNNER_KEY, "horse_no", place=place, status=pl.lit(FINISHED))
+    paid = [key | {"pool": pool, "combination": text, "dividend_hkd": hkd} for (pool, text), hkd in dividends.items()]
+    add_history(desk.home, History.of(races=race(desk).card.races, runners=runners, dividends=paid), "simulated")
+
+
+@pytest.mark.parametrize("fourth", [3, 4], ids=["dead heat", "clear"])
+def test_a_winner_that_a_pools_dividends_leave_out_waits_for_its_own(desk, fourth):
+    place(desk, ("place", "1", 10), ("place", "3", 10), ("place", "5", 10), ("qpl", "1 3", 10), ("qpl", "3 5", 10))
+    paid = {("PLACE", "1"): 15, ("PLACE", "2"): 20, ("QUINELLA PLACE", "1 2"): 40, ("QUINELLA PLACE", "2 3"): 50}
+    if fourth == 3:
+        paid |= {("PLACE", "4"): 30, ("QUINELLA PLACE", "1 4"): 60}
+    store_result(desk, {1: 1, 2: 2, 3: 3, 4: fourth}, paid)
+    awaited, lost = ("won, dividend awaited", None), ("lost", -10)
+    assert outcomes(desk) == {"1": ("paid", 5), "3": awaited, "5": lost, "1 3": awaited, "3 5": lost}
+    desk.save(lambda: results.from_tables(race(desk), pasted_result(desk, "PLACE 3 25\nPLACE 1 99")))
+    assert [outcomes(desk)[each] for each in ("1", "3", "1 3")] == [("paid", 5), ("paid", 15), awaited]
+
+
+def pasted_result(desk, text):
+    return read_result(pasted(text), desk.meeting(DAY).card(), DAY, 1)
+
+
+def test_no_dividend_pays_a_ticket_that_lost(desk):
+    place(desk, ("win", "1", 10), ("win", "2", 10))
+    desk.save(lambda: [results.result(race(desk), {1: 1, 2: 2, 3: 3}, {("WIN", "1"): 45})])
+    with pytest.raises(UserError, match="Win 2 did not win"):
+        results.from_tables(race(desk), pasted_result(desk, "WIN 2 35"))
+    store_result(desk, {2: 1, 1: 2, 3: 3, 4: 4}, {})
+    assert outcomes(desk) == {"1": ("lost", -10), "2": ("won, dividend awaited", None)}
 
 
 @given(st.sets(st.integers(1, 7), min_size=3, max_size=6), st.integers(1, 5), st.sampled_from(DAYS[-4:]))
