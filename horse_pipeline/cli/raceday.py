@@ -82,6 +82,7 @@ def meeting(
     race: Annotated[int | None, Option(metavar="N", help="The race to change.")] = None,
     scratch: Annotated[int | None, Option(metavar="NO", help="Withdraw this horse.")] = None,
     rider: Annotated[tuple[int, str] | None, Option(metavar="NO NAME", help="Give this horse a new jockey.")] = None,
+    newcomer: Annotated[bool, Option("--newcomer", help="That jockey has no ride on record.")] = False,
     going: Annotated[str | None, Option(metavar="TEXT", help="The going, from this race on.")] = None,
     post_time: Annotated[str | None, Option(metavar="HH:MM", help="Its start; later races move with it.")] = None,
     undo: Annotated[int | None, Option(metavar="NO", help="Take back the change of this number.")] = None,
@@ -103,7 +104,7 @@ def meeting(
         entries = [] if undo is None else [changes.undo(state, undo)]
         if race is not None:
             entries += [] if scratch is None else [changes.scratch(state.race(race), scratch)]
-            entries += [changes.rider(state.race(race), *rider, desk.stored)] if rider else []
+            entries += [changes.rider(state.race(race), *rider, desk.stored, None, newcomer)] if rider else []
             entries += changes.going(state, race, going) if going else []
             entries += changes.post_time(state, race, post_time) if post_time else []
         desk.journal.add(entries)

@@ -1,6 +1,7 @@
 """Each change that a user can make to a meeting, checked and turned into journal entries."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 from difflib import get_close_matches
 from pathlib import Path
@@ -11,6 +12,7 @@ from horse_pipeline.betting.pools import pool_named
 from horse_pipeline.errors import UserError
 from horse_pipeline.notation import dates, pools
 from horse_pipeline.notation import races as race_notation
+from horse_pipeline.notation.text import is_chinese
 from horse_pipeline.raceday.journal import Entry, Kind, local_time, standing
 from horse_pipeline.raceday.state import MeetingState, RaceState, Row, as_json, race_list
 from horse_pipeline.sources.files.cards import CardFile
@@ -21,11 +23,13 @@ from horse_pipeline.sources.files.odds import read_odds
 from horse_pipeline.warehouse import names
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.schema import HAS_RUN
+from horse_pipeline.warehouse.tables.horses import HORSES
 from horse_pipeline.warehouse.tables.odds import ODDS
 from horse_pipeline.warehouse.tables.runners import RUNNERS
 
 AWT_DISTANCES_M = [1200, 1650, 1800, 2000, 2400]
 HIGHEST_ODDS = 1e9
+LONGEST_NAME = 60
 CLOCK_ERROR = timedelta(minutes=10)
 
 
@@ -122,9 +126,11 @@ def scratch(race: RaceState, horse_no: int) -> Entry:
     return _entry("scratch", race, f"No. {horse_no} {race.name_of(runner)} scratched", horse_id=runner["horse_id"])
 
 
-def rider(race: RaceState, horse_no: int, name: str, stored: History, claim_lb: int | None = None) -> Entry:
+def rider(
+    race: RaceState, horse_no: int, name: str, stored: History, claim_lb: int | None = None, may_be_new: bool = False
+) -> Entry:
     """The weight carried follows the new rider's claim, which by default is the one that they last had."""
-    runner, jockey = race.starter(horse_no), known_person(name, "jockey", stored, race)
+    runner, jockey = race.starter(horse_no), known_person(name, "jockey", stored, race, may_be_new)
     others = [each for each in race.starters if each["jockey"] == jockey and each is not runner]
     if others:
         raise UserError(f"{jockey} already rides no. {others[0]['horse_no']} in this race. Change that horse first.")
@@ -143,24 +149,35 @@ def rider(race: RaceState, horse_no: int, name: str, stored: History, claim_lb: 
 
 
 def reserve(
-    race: RaceState, horse_no: int, horse: str, given: Mapping[str, int | str | None], stored: History
+    race: RaceState,
+    horse_no: int,
+    horse: str,
+    given: Mapping[str, int | str | None],
+    stored: History,
+    newcomers: Collection[str] = (),
 ) -> Entry:
     """A reserve takes a scratched horse's number. `given` has its `jockey` and `carried_weight_lb`, and may have its
-    `draw`, `trainer` and `official_rating`; by default it takes the stall, and the rest is as at its last run."""
+    `draw`, `trainer` and `official_rating`; by default it takes the stall, and the rest is as at its last run.
+
+    `newcomers` says which of `horse`, `jockey` and `trainer` may have no record.
+    """
     replaced = next((runner for runner in race.withdrawn if runner["horse_no"] == horse_no), None)
     if replaced is None or horse_no in race.numbers:
         raise UserError(f"A reserve takes the number of a scratched horse. Scratch no. {horse_no} first.")
-    profile = _known_horse(horse, stored)
+    profile = _known_horse(horse, stored, "horse" in newcomers)
     if any(runner["horse_id"] == profile["horse_id"] for runner in race.runners):
         raise UserError(f"{horse} is already on the card of race {race.number}.")
     last = next(iter(stored.runners.filter(HAS_RUN, horse_id=profile["horse_id"]).tail(1).to_dicts()), {})
     runner = {name: last.get(name) for name in ("trainer", "official_rating")} | {"draw": replaced["draw"]}
     for name, value in given.items():
-        if value:
-            is_person = name in ("jockey", "trainer")
-            runner[name] = known_person(str(value), name, stored, race) if is_person else _within(name, int(value))
+        if value and name in ("jockey", "trainer"):
+            runner[name] = known_person(str(value), name, stored, race, name in newcomers)
+        elif value:
+            runner[name] = _within(name, int(value))
     if not (runner.get("jockey") and runner.get("carried_weight_lb")):
         raise UserError("Give the reserve's jockey and the weight that it carries.")
+    if not (last or runner["trainer"]):
+        raise UserError("Give the trainer too, since the reserve has no run on record.")
     for name, words in (("draw", "stall"), ("jockey", "jockey")):
         if runner[name] and any(each[name] == runner[name] for each in race.starters):
             raise UserError(f"Another runner has that {words}: {runner[name]}.")
@@ -211,7 +228,7 @@ def undo(meeting: MeetingState, entry_id: int) -> Entry:
     )
 
 
-def known_person(text: str, role: str, stored: History, race: RaceState) -> str:
+def known_person(text: str, role: str, stored: History, race: RaceState, may_be_new: bool = False) -> str:
     """The name under which the history knows a jockey or trainer, since any other would lose their record."""
     on_card = [runner[role] for runner in race.runners if runner[role]]
     known = [*stored.runners[role].drop_nulls().unique(), *on_card]
@@ -219,20 +236,34 @@ def known_person(text: str, role: str, stored: History, race: RaceState) -> str:
     spellings |= {_letters(name): name for name in known}
     if _letters(text) in spellings:
         return spellings[_letters(text)]
+    if may_be_new:
+        return _new_name(text)
     near = [spellings[each] for each in get_close_matches(_letters(text), spellings, 3, 0.5)]
-    advice = f"Did you mean {' or '.join(near)}?" if near else "For a newcomer, give the race's card again."
-    raise UserError(f"No {role} called {text!r} is on record. {advice}")
+    raise _not_on_record(role, text, near)
+
+
+def _new_name(text: str) -> str:
+    name = " ".join(text.split())
+    if not (any(map(str.isalpha, name)) and name.isprintable() and len(name) <= LONGEST_NAME):
+        raise UserError(f"A name has from 1 to {LONGEST_NAME} characters, with a letter among them.")
+    return name
+
+
+def _not_on_record(role: str, text: str, near: Sequence[str]) -> UserError:
+    guess = f"Did you mean {' or '.join(near)}? " if near else ""
+    return UserError(f"No {role} called {text!r} is on record. {guess}If the name is right, mark it as a newcomer's.")
 
 
 def _notices_of(race_no: int, notices: Sequence[Notice]) -> list[Row]:
-    return [{"text": x.text, "stops_stakes": x.stops_stakes} for x in notices if x.race_no in (None, race_no)]
+    kept = ("text", "stops_stakes", "horse_no", "jockey")
+    return [{name: vars(each)[name] for name in kept} for each in notices if each.race_no in (None, race_no)]
 
 
 def _letters(name: str) -> str:
     return "".join(filter(str.isalnum, name.casefold()))
 
 
-def _known_horse(text: str, stored: History) -> Row:
+def _known_horse(text: str, stored: History, may_be_new: bool) -> Row:
     found = names.search(stored, text).filter(kind="horse").to_dicts()
     spelt = [
         horse
@@ -240,8 +271,13 @@ def _known_horse(text: str, stored: History) -> Row:
         if _letters(text) in map(_letters, (horse["name"], horse["name_zh"] or "", horse["key"], horse["key"][-4:]))
     ]
     if not _letters(text) or not spelt:
-        near = f"Did you mean {' or '.join(horse['name'] for horse in found[:3])}? " if found else ""
-        raise UserError(f"No horse {text!r} is on record. {near}For a newcomer, give the race's card again.")
+        if not may_be_new:
+            raise _not_on_record("horse", text, [horse["name"] for horse in found[:3]])
+        if re.fullmatch(r"(HK_\d{4}_)?[A-Z]\d{3}", name := _new_name(text).upper()):
+            raise UserError("Give a newcomer's name, and not its brand.")
+        # As on a card with no brands, it goes under its name until a result gives its id.
+        profile = {"horse_id": name, "name_zh" if is_chinese(name) else "name": name}
+        return HORSES.conform([profile]).row(0, named=True)
     # Names and brands are used again after some years, and ids sort by year.
     return stored.horses.filter(horse_id=max(horse["key"] for horse in spelt)).row(0, named=True)
 

@@ -169,7 +169,7 @@ class Desk:
             require_unseen(race, self.result_days[-1], "would be")
         form = self.model(FORM)
         if form is None:
-            raise UserError("There is no trained model yet. `horse-pipeline predict` trains one, and so does `run`.")
+            raise UserError("There is no up-to-date model. `horse-pipeline predict` trains one, and so does `run`.")
         models = [form, *filter(None, [self.model(BLEND) if race.has_all_odds else None])]
         for model in models:
             require_unseen(race, model.predictor.trained_through)

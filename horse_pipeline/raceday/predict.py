@@ -121,9 +121,15 @@ def _staking_entry(desk: Desk, race: RaceState, options: dict[str, Any]) -> list
         options = options | {"pools": [pool_named(name).name for name in options["pools"]]}
     if desk.settings().with_(options) == desk.settings(race):
         return []
-    words = ", ".join(f"{name.removesuffix('_hkd').replace('_', ' ')} {value}" for name, value in options.items())
-    summary = f"Staking: {words or 'as in the settings'}".replace("'", "")
-    return [Entry("staking", race.day, race.number, summary, options)]
+    words = "; ".join(_in_words(name, value) for name, value in options.items())
+    return [Entry("staking", race.day, race.number, f"Staking: {words or 'as in the settings'}", options)]
+
+
+def _in_words(option: str, value: Any) -> str:
+    if option in ("stake", "pools"):
+        return value or "only with a proven edge" if option == "stake" else ", ".join(value).title()
+    name = option.removeprefix("has_").removesuffix("_hkd").replace("_", " ")
+    return name if value is True else f"{name} HK${value:,.0f}" if value and "_hkd" in option else f"{name} {value}"
 
 
 def _priced_multiple(multiple: Multiple, meeting: Meeting) -> dict[str, Any]:

@@ -71,7 +71,7 @@ class Forecast:
     win_odds: dict[int, float]
     notes: list[str]
     gives_edges: bool
-    """False if a model has failed its check, or the card or the odds may be of other horses."""
+    """False if a model has failed its check, the odds are stale, or they or the card may be of other horses."""
 
     @classmethod
     def of(cls, race: RaceState, field: Field, models: Sequence[LiveModel], tote: Tote) -> Self:
@@ -87,11 +87,11 @@ class Forecast:
         lacks_blend = race.has_all_odds and not with_odds
         board = race.board["pool", "combination", "odds", "minutes_left"]
         priced = price_race(predictions, None if lacks_blend or board.is_empty() else board, tote, race.declared)
-        last_odds = race.latest("odds")
-        notices = [*field.notices, *(last_odds.details["notices"] if last_odds else ())]
-        notes = [*(notice["text"] for notice in notices), *priced.faults.values()]
-        if race.has_stale_odds and "WIN" not in priced.faults:
-            notes.append("These odds are from before a withdrawal. Give fresh ones.")
+        notices, faults = [*field.notices, *race.odds_notices], dict(priced.faults)
+        is_stale = race.has_stale_odds and race.has_all_odds
+        if is_stale:
+            faults["WIN"] = "These odds are from before a withdrawal. Give fresh ones for an edge or a stake."
+        notes = [*(notice["text"] for notice in notices), *faults.values()]
         if lacks_blend:
             notes.append(
                 "There is no `blend` model yet, so these odds give no edge. `horse-pipeline predict` trains one."
@@ -99,7 +99,7 @@ class Forecast:
         is_trusted = not any(notice["stops_stakes"] for notice in notices)
         if not is_trusted:
             notes.append("No edge or stake is given until that is put right.")
-        gives_edges = is_trusted and all(model.is_sound for model in models)
+        gives_edges = is_trusted and not is_stale and all(model.is_sound for model in models)
         return cls(field, list(models), predictions, priced, race.win_odds, list(dict.fromkeys(notes)), gives_edges)
 
     @property

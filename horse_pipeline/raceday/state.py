@@ -10,6 +10,7 @@ import polars as pl
 
 from horse_pipeline.betting.boards import POST_TIME
 from horse_pipeline.errors import UserError
+from horse_pipeline.notation.people import initials_and_surname
 from horse_pipeline.raceday.journal import Entry, local_time, standing
 from horse_pipeline.versions import fingerprint
 from horse_pipeline.warehouse.history import History
@@ -193,6 +194,23 @@ class RaceState:
         return self.board.filter(pool="WIN").height > len(self.win_odds)
 
     @property
+    def odds_notices(self) -> list[Row]:
+        """Those that came with the last win odds or since, less any that a change to the card has put right."""
+        notices: list[Row] = []
+        for entry in (entry for entry in reversed(self.entries) if entry.kind == "odds"):
+            notices += entry.details["notices"]
+            if "WIN" in prices_in(entry)["pool"]:
+                break
+        return [notice for notice in notices if not self._is_put_right(notice)]
+
+    def _is_put_right(self, notice: Row) -> bool:
+        horse_no, jockey = notice.get("horse_no"), notice.get("jockey")
+        if not jockey:
+            return horse_no in self.numbers
+        riding = {runner["horse_no"]: runner["jockey"] or "" for runner in self.starters}
+        return initials_and_surname(riding.get(horse_no, jockey))[1] == initials_and_surname(jockey)[1]
+
+    @property
     def has_all_odds(self) -> bool:
         return len(self.win_odds) == len(self.starters)
 
@@ -200,6 +218,15 @@ class RaceState:
     def odds_seen_at(self) -> datetime | None:
         """When the oldest of the current win odds was seen."""
         return self.board.filter(pool="WIN").select(pl.min("seen_at")).item()
+
+    @property
+    def odds_age(self) -> str:
+        """In words. In a rehearsal, odds of the past are dated from the start, as they are when they are priced."""
+        if not self.odds_seen_at:
+            return ""
+        if self.day < local_time().date() and self.odds_seen_at < self.starts_at:
+            return f"from {duration(self.starts_at - self.odds_seen_at)} before the start"
+        return f"{duration(local_time() - self.odds_seen_at)} old"
 
     def _apply(self, entry: Entry) -> None:
         """A correction gives way to a newer card that changes the same value."""
@@ -282,6 +309,13 @@ class MeetingState:
         runners = [runner for race in self.races.values() for runner in race.runners]
         horses = {key: horse for race in self.races.values() for key, horse in race.horses.items()}
         return History.of(races=[r.race for r in self.races.values()], runners=runners, horses=list(horses.values()))
+
+
+def duration(elapsed: timedelta) -> str:
+    minutes = max(int(elapsed.total_seconds() // 60), 0)
+    if minutes < 90:
+        return f"{minutes} min" if minutes else "under a minute"
+    return f"{round(minutes / 60)} h" if minutes < 48 * 60 else f"{elapsed.days:,} days"
 
 
 def race_list(numbers: Sequence[int]) -> str:

@@ -9,11 +9,11 @@ from rich.console import Console
 from rich.table import Table
 
 from horse_pipeline.notation.text import printable
-from horse_pipeline.raceday.journal import local_time, standing
+from horse_pipeline.raceday.journal import standing
 from horse_pipeline.raceday.ledger import Ledger
 from horse_pipeline.raceday.meeting import Meeting
 from horse_pipeline.raceday.state import MeetingState, Row
-from horse_pipeline.reports.page import age, take
+from horse_pipeline.reports.page import take
 from horse_pipeline.reports.terminal import with_interval
 
 Columns = Sequence[tuple[str, str, str | Callable[[Any], str] | None]]
@@ -112,7 +112,7 @@ def show(meeting: Meeting) -> None:
         field = forecast.runners.with_columns(names=names, reason=pl.col("reasons").list.first())
         more = [*FORM, *REASONS] if is_wide else [] if race.win_odds else FORM
         start = f"{race.starts_at:%H:%M} · " if race.race["post_time"] else ""
-        seen = f" · odds {age(local_time() - race.odds_seen_at)}" if race.odds_seen_at else ""
+        seen = f" · odds {race.odds_age}" if race.odds_seen_at else ""
         title = f"Race {n} · {start}{race.conditions} · by {forecast.model}{seen}"
         screen.table(field.to_dicts(), [*RUNNERS, *(ODDS if race.win_odds else EXPECTED), *more], title)
         if race.withdrawn:

@@ -1,6 +1,5 @@
 """One self-contained HTML page from a template. Whatever comes from data is escaped."""
 
-from datetime import timedelta
 from math import isnan
 from typing import Any
 
@@ -38,13 +37,6 @@ def ordinal(place: int) -> str:
     return f"{place}{'th' if 10 < place < 14 else {1: 'st', 2: 'nd', 3: 'rd'}.get(place % 10, 'th')}"
 
 
-def age(elapsed: timedelta) -> str:
-    minutes = max(int(elapsed.total_seconds() // 60), 0)
-    if minutes < 90:
-        return f"{minutes} min old" if minutes else "under a minute old"
-    return f"{round(minutes / 60)} h old" if minutes < 48 * 60 else f"{elapsed.days:,} days old"
-
-
 def code(sentence: str) -> Markup:
     """A sentence written for the terminal, with its `commands` set as code."""
     parts = sentence.split("`")
@@ -62,7 +54,6 @@ TEMPLATES.globals["APP_URL"] = APP_URL
 TEMPLATES.filters["show"] = show
 TEMPLATES.filters["code"] = code
 TEMPLATES.filters["take"] = take
-TEMPLATES.filters["age"] = age
 TEMPLATES.filters["ordinal"] = ordinal
 TEMPLATES.filters["odds"] = lambda odds: show(odds, ".1f" if odds and odds < 100 else ",.0f")
 TEMPLATES.filters["day"] = lambda day: f"{day.day} {day:%B %Y}"

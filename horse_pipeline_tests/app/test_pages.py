@@ -96,6 +96,58 @@ def test_the_app_and_the_command_line_share_one_meeting_and_one_price(client, de
         assert found == pytest.approx(priced[column].fill_null(0).to_list(), 5e-3, 1e-3)
 
 
+def has_edges(client):
+    return all(runner["edge"] is not None for runner in client.get(f"/api{RACE}").json()["runners"])
+
+
+def undo(client, desk, kind):
+    client.post(f"{RACE}/undo", data={"entry": desk.meeting(DAY).races[1].latest(kind).id})
+
+
+def test_odds_from_before_a_scratching_give_no_edge_until_it_is_taken_back(client, desk):
+    odds = final_odds(1)
+    give_odds(client, odds)
+    assert "before a withdrawal" in text(client.post(f"{RACE}/scratch", data={"horse_no": max(odds, key=odds.get)}))
+    assert not has_edges(client)
+    pasted = "\n".join(f"{no} {price}" for no, price in odds.items())
+    assert "still price" in text(client.post(f"{RACE}/board", data={"text": pasted}))
+    client.post(f"/api{RACE}/odds", json={"odds": {"QUINELLA": {"1 2": 20}}})
+    assert not has_edges(client)
+    undo(client, desk, "scratch")
+    assert has_edges(client)
+
+
+def test_a_new_rider_on_the_tote_stops_edges_until_entered_even_as_a_newcomer(client, desk):
+    riders = {runner["horse_no"]: runner["jockey"] for runner in desk.meeting(DAY).races[1].starters} | {1: "Z Visitor"}
+    board = "horse_no,jockey,odds\n" + "".join(f"{no},{riders[no]},{odds}\n" for no, odds in final_odds(1).items())
+    assert "Update the card" in text(client.post(f"{RACE}/board", data={"text": board}))
+    assert not has_edges(client)
+    change = {"horse_no": 1, "jockey": "Z Visitor"}
+    assert "newcomer" in text(client.post(f"{RACE}/rider", data=change), 422)
+    assert "no record of the jockey Z Visitor" in text(client.post(f"{RACE}/rider", data=change | {"newcomer": "on"}))
+    assert has_edges(client)
+
+
+def test_a_reserve_with_no_record_is_priced_as_a_debutant(client, desk):
+    old = desk.meeting(DAY).races[1].starter(2)
+    client.post(f"{RACE}/scratch", data={"horse_no": 2})
+    reserve = {"horse_no": 2, "horse": "First Timer", "jockey": old["jockey"], "carried_weight_lb": 120}
+    assert "newcomer" in text(client.post(f"{RACE}/reserve", data=reserve), 422)
+    reserve |= {"new_horse": "on"}
+    assert "trainer" in text(client.post(f"{RACE}/reserve", data=reserve), 422)
+    assert "debut" in text(client.post(f"{RACE}/reserve", data=reserve | {"trainer": old["trainer"]}))
+    give_odds(client, final_odds(1))
+    assert has_edges(client)
+    assert "FIRST TIMER" in predict(desk.home).runners["name"]
+
+
+def test_dividends_that_came_before_the_finishing_order_are_kept(client):
+    place(client)
+    client.post(f"{RACE}/import-result", data={"text": "WIN 1 85"})
+    client.post(f"{RACE}/result", data={"order": "1 5 3 2"})
+    assert client.get("/api/bets").json()[0]["payout_hkd"] == 425
+
+
 def test_a_scratching_is_taken_back_from_its_message(client, desk):
     page = parsed(client.post(f"{RACE}/scratch", data={"horse_no": 2}).text)
     assert 2 not in desk.meeting(DAY).races[1].numbers

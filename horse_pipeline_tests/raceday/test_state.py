@@ -172,3 +172,13 @@ def test_a_card_without_surfaces_is_turf_only_where_that_is_certain(home):
         assert surfaces(**bare | clue) == {"TURF"}
     with pytest.raises(UserError, match="Add the column `surface`"):
         surfaces(**bare)
+
+
+def test_odds_are_aged_from_now_and_in_a_rehearsal_from_the_start(desk, clock):
+    clock.time = moment(DAY, 12)
+    seen_at = race(desk).starts_at - timedelta(hours=18)
+    desk.save(lambda: changes.typed_odds(race(desk), {"WIN": {"1": 3.5}}, seen_at))
+    clock.time = moment(DAY, race(desk).starts_at.hour - 3, race(desk).starts_at.minute)
+    assert race(desk).odds_age == "15 h old"
+    clock.time += timedelta(days=900)
+    assert race(desk).odds_age == "from 18 h before the start"

@@ -60,15 +60,18 @@ def scratch(form: Form, day: date, race_no: int) -> Response:
 @router.post("/{race_no}/rider")
 def change_rider(form: Form, day: date, race_no: int) -> Response:
     jockey, claim, stored = form.text("jockey"), form.whole("claim", "The claim"), form.site.desk.stored
-    return _save(form, day, race_no, lambda _, race: [changes.rider(race, _horse(form), jockey, stored, claim)])
+    is_new = "newcomer" in form.fields
+    return _save(form, day, race_no, lambda _, race: [changes.rider(race, _horse(form), jockey, stored, claim, is_new)])
 
 
 @router.post("/{race_no}/reserve")
 def promote_reserve(form: Form, day: date, race_no: int) -> Response:
     numbers = {"carried_weight_lb": "The weight", "draw": "The draw", "official_rating": "The rating"}
-    given = {"jockey": form.text("jockey"), **{name: form.whole(name, label) for name, label in numbers.items()}}
+    people = {role: form.text(role) for role in ("jockey", "trainer")}
+    given = {**people, **{name: form.whole(name, label) for name, label in numbers.items()}}
+    new = [name for name in ("horse", *people) if f"new_{name}" in form.fields]
     horse, stored = form.text("horse"), form.site.desk.stored
-    return _save(form, day, race_no, lambda _, race: [changes.reserve(race, _horse(form), horse, given, stored)])
+    return _save(form, day, race_no, lambda _, race: [changes.reserve(race, _horse(form), horse, given, stored, new)])
 
 
 @router.post("/{race_no}/going")
@@ -100,8 +103,11 @@ def type_result(form: Form, day: date, race_no: int) -> Response:
         if "is_void" in form.fields:
             return [results.result(race, {}, {}, is_void=True)]
         places = results.read_order(form.text("order"), race)
+        kept = results.entered_dividends(race)
         typed = {
             (pool, text): form.number(f"{pool}:{text}", f"The {pool.title()} dividend")
+            if f"{pool}:{text}" in form.fields
+            else kept.get((pool, text))
             for pool, text in results.winning_tickets(race, places)
         }
         return [results.result(race, places, {ticket: paid for ticket, paid in typed.items() if paid is not None})]

@@ -1,7 +1,7 @@
 // The app works without this script. It adds the countdown, saving in place, and updates from other devices.
 "use strict";
 const POLL_MS = 3000, DOUBLE_TAP_MS = 600, TOAST_MS = 8000;
-const FOCUSABLE = "a, button, input, select, textarea, summary";
+const FOCUSABLE = "a, button, input:not([type=hidden]), select, textarea, summary, #toast";
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const parse = (text) => new DOMParser().parseFromString(text, "text/html");
 let shownAt, toastTimer, isSaving = false, isEdited = false, lastSubmitAt = -Infinity, saves = 0;
@@ -19,7 +19,7 @@ function say(text) {
   const toast = document.getElementById("toast");
   if (text) toast.replaceChildren(Object.assign(document.createElement("p"), { textContent: text }));
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => document.getElementById("toast").replaceChildren(), TOAST_MS);
+  toastTimer = setTimeout(() => toast.querySelector("button:focus") ? say() : toast.replaceChildren(), TOAST_MS);
 }
 
 function start() {
@@ -31,9 +31,16 @@ function start() {
   tick();
 }
 
+// What a control is, wherever it stands. New odds reorder the runners, so its position may now be another horse's.
+const identity = (control) => [
+  control.closest("[id]")?.id, control.tagName, control.name, control.getAttribute("href"), control.getAttribute("aria-label"),
+  control.form?.getAttribute("action"), control.form?.elements.entry?.value, control.closest("details[id]") ? "" : control.textContent,
+].join();
+
 // An update from elsewhere keeps the reader's place: what is open, what has the focus, and the latest message.
+// After a save, the focus goes to the message, so that it is read out and Undo is the next stop.
 function show(page, keepsPlace) {
-  const focused = all(FOCUSABLE).indexOf(document.activeElement);
+  const focused = identity(document.activeElement);
   if (keepsPlace) {
     const open = new Set(all("details").map((each, n) => each.open && (each.id || n)));
     all("details", page).forEach((each, n) => { each.open = open.has(each.id || n); });
@@ -41,7 +48,8 @@ function show(page, keepsPlace) {
   }
   document.title = page.title;
   document.body.replaceWith(page.body);
-  if (keepsPlace) all(FOCUSABLE)[focused]?.focus({ preventScroll: true });
+  const target = keepsPlace ? all(FOCUSABLE).find((each) => identity(each) === focused) : document.getElementById("toast");
+  target?.focus({ preventScroll: true });
   start();
 }
 

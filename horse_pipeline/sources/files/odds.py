@@ -225,6 +225,7 @@ def _on_the_card(
             race_no,
             True,
             day,
+            horse_no,
         )
         for race_no, horse_no in stale.rows()
     ]
@@ -243,6 +244,8 @@ def _other_riders(rows: pl.DataFrame, field: pl.DataFrame) -> list[Notice]:
             race_no,
             True,
             day,
+            horse_no,
+            given,
         )
         for day, race_no, horse_no, given, printed in both.select("date", *number, "jockey", "jockey_card")
         .drop_nulls()
