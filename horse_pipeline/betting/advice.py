@@ -53,7 +53,9 @@ def advise(
     proven = [] if verdicts is None else _proven(verdicts, staking or Staking())
     if proven:
         verdict = "An edge is proven in the backtest for " + "; ".join(map(gate.in_words, proven))
-        verdict += f". It is followed on odds from the last {LAST_MINUTES} minutes, and is no promise."
+        verdict += (
+            f". {gate.SIMULATED_ODDS} It is followed on odds from the last {LAST_MINUTES} minutes, and is no promise."
+        )
     elif verdicts is None or verdicts.is_empty():
         verdict = "No edge is proven: no strategy has been backtested here (`horse-pipeline run` does that)."
     elif verdicts["is_proven"].any():

@@ -24,6 +24,7 @@ PLAN_POOL, PLAN_NAME = "ALL", "the plan"
 TUNED_BEFORE = date(2021, 8, 1)
 """The models' features and settings were chosen on real races before this day, which therefore flatter them."""
 RUIN_PATHS = 1000
+SIMULATED_ODDS = "The dividends are real, but the odds that chose the bets are simulated where you gave none."
 
 
 def corrected_low(profit: np.ndarray, stake: np.ndarray, tried: int) -> float:
@@ -97,7 +98,7 @@ def summary(verdicts: pl.DataFrame) -> str:
     proven = verdicts.filter("is_proven").sort(pl.col("pool") == PLAN_POOL, "corrected_low", descending=True)
     if proven.height:
         more = f" So is one for {proven.height - 1} more of the strategies tried." * (proven.height > 1)
-        return f"An edge is proven for {in_words(proven.row(0, named=True))}.{more}"
+        return f"An edge is proven for {in_words(proven.row(0, named=True))}.{more} {SIMULATED_ODDS}"
     plans, others = verdicts.filter(pool=PLAN_POOL).to_dicts(), verdicts.filter(pl.col("pool") != PLAN_POOL)
     if not plans:
         tuned = f" {shortfall(others.row(0, named=True))}" * others["is_tuned_on"].any()
