@@ -78,6 +78,7 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> R
         "simulated": is_simulated,
         "version": version,
         "path": request.url.path,
+        "is_post": request.method == "POST",
         "now": local_time(),
         "key": uuid4().hex,
         "saved": site.messages.pop(request.query_params.get("saved", ""), None),

@@ -105,6 +105,20 @@ def confirmed(race: RaceState, suggestion: Row, placed: Iterable[Bet]) -> Entry:
     return replace(replace(bet, is_suggested=True).entry("Placed"), key=key)
 
 
+def last_shown(entries: Sequence[Entry], day: date, race_no: int) -> Entry | None:
+    """Of the journal's `shown` entries. They have no day of their own, since they change no meeting."""
+    return next((e for e in reversed(entries) if (e.details["date"], e.race_no) == (str(day), race_no)), None)
+
+
+def shown(entries: Sequence[Entry], day: date, race_no: int, suggestions: Sequence[Row]) -> list[Entry]:
+    """Notes the stakes that `predict` showed. New odds, or another race's stakes, can change those suggested since."""
+    last = last_shown(entries, day, race_no)
+    if not (suggestions or (last and last.details["stakes"])):
+        return []
+    stakes = [{name: row[name] for name in ("pool", "combination", "stake_hkd")} for row in suggestions]
+    return [Entry("shown", None, race_no, "Stakes shown", {"date": str(day), "stakes": stakes})]
+
+
 def corrected(current: dict[str, Bet], bet_id: str, **values: Any) -> list[Entry]:
     """No entry if nothing changes."""
     if bet_id not in current:

@@ -11,10 +11,9 @@ from horse_pipeline.raceday.bet_files import add_bets
 from horse_pipeline.raceday.desk import Desk
 from horse_pipeline.raceday.journal import Entry
 from horse_pipeline.raceday.predict import chosen_day, require_sound_paths, write_files
-from horse_pipeline.raceday.record import FORECAST_KEY, latest, publish
+from horse_pipeline.raceday.record import publish
 from horse_pipeline.raceday.terminal import Screen, show_record
 from horse_pipeline.raceday.track_record import sections, track_record
-from horse_pipeline.warehouse.tables.forecasts import FORECAST_BETS, FORECASTS
 
 
 def update_record(
@@ -48,14 +47,13 @@ def update_record(
 
 
 def _confirmed(desk: Desk, day: date, race_no: int) -> list[Entry]:
-    """The suggestions that were last shown for a race, unless they have been confirmed since."""
-    race, key = desk.meeting(day).race(race_no), {"date": day, "race_no": race_no}
+    """The stakes that `predict` last showed for a race, unless they have been confirmed since."""
+    race, shown = desk.meeting(day).race(race_no), bets.last_shown(desk.journal.of_kind("shown"), day, race_no)
     placed = [bet for bet in desk.bets().values() if (bet.date, bet.race_no) == (day, race_no)]
-    shown = desk.rows(FORECAST_BETS).join(latest(desk.rows(FORECASTS).filter(**key)), on=FORECAST_KEY, how="semi")
-    if shown.is_empty() and not any(bet.is_suggested for bet in placed):
-        raise UserError(f"The last forecast of race {race_no} on {day} suggested no stake to confirm.")
-    since = [bet for bet in placed if bet.is_suggested and (shown["made_at"] < bet.placed_at).all()]
-    done = {(bet.pool, bet.combination) for bet in since}
-    return [
-        bets.confirmed(race, row, placed) for row in shown.to_dicts() if (row["pool"], row["combination"]) not in done
-    ]
+    if not (shown and shown.details["stakes"]):
+        if any(bet.is_suggested for bet in placed):
+            return []
+        raise UserError(f"`predict` last showed no stake for race {race_no} on {day}, so there is none to confirm.")
+    done = {(bet.pool, bet.combination) for bet in placed if bet.is_suggested and bet.placed_at > shown.entered_at}
+    stakes = (row | {"date": day, "race_no": race_no} for row in shown.details["stakes"])
+    return [bets.confirmed(race, row, placed) for row in stakes if (row["pool"], row["combination"]) not in done]

@@ -17,7 +17,9 @@ from horse_pipeline.errors import UserError
 from horse_pipeline.home import Home
 from horse_pipeline.seasons import now
 
-Kind = Literal["card", "odds", "scratch", "reserve", "rider", "going", "post_time", "result", "staking", "bet", "undo"]
+Kind = Literal[
+    "card", "odds", "scratch", "reserve", "rider", "going", "post_time", "result", "staking", "bet", "undo", "shown"
+]
 BUSY_TIMEOUT_S = 30
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS entries (

@@ -14,7 +14,7 @@ from horse_pipeline.betting.settlement import UNIT_HKD
 from horse_pipeline.errors import UserError
 from horse_pipeline.files import write_text
 from horse_pipeline.home import Home
-from horse_pipeline.raceday import changes, record
+from horse_pipeline.raceday import bets, changes, record
 from horse_pipeline.raceday.desk import Desk
 from horse_pipeline.raceday.journal import Entry, local_time
 from horse_pipeline.raceday.meeting import Meeting
@@ -71,6 +71,8 @@ def predict(
     if not is_replay:
         desk.save(lambda: entries)
         desk.record_forecasts(state, whole.forecasts)
+        earlier, stakes = desk.journal.of_kind("shown"), whole.suggestions
+        desk.journal.add(e for n in shown for e in bets.shown(earlier, day, n, stakes.filter(race_no=n).to_dicts()))
         record.publish(desk.journal)
     _write_offline(whole)
     meeting = whole.only(shown)

@@ -134,7 +134,8 @@ def show(meeting: Meeting) -> None:
         screen.line(note, "yellow")
     screen.line(meeting.advice, "bold")
     if stakes.height and not meeting.state.races[stakes["race_no"][0]].is_stored_as_run:
-        screen.line(f"If you place them, say so: horse-pipeline record {meeting.day} --confirm {stakes['race_no'][0]}")
+        confirm = " ".join(f"--confirm {n}" for n in stakes["race_no"].unique().sort())
+        screen.line(f"If you place them, say so: horse-pipeline record {meeting.day} {confirm}")
     screen.line(f"Ratings, reasons and every pool: {meeting.page}")
 
 

@@ -88,7 +88,7 @@ def last_forecasts(forecasts: pl.DataFrame, history: History) -> pl.DataFrame:
         .rename({"horse_id": "id_on_card"})
         .join(starters, on=[*RACE_KEY, "horse_no"])
         .filter(is_same_horse)
-        .drop(on_card, *NAMES)
+        .drop("id_on_card", *NAMES)
         .filter(pl.len().over(forecast) == pl.col("starters"))
         .with_columns(chance / chance.sum().over(forecast))
     )

@@ -147,10 +147,14 @@ def test_a_day_and_a_night_meeting_leave_a_ledger_equal_to_a_sum_from_the_divide
         page.locator("#r1-2 [name=jockey]").fill(rider)
         me.press("Change", f"{rider} rides no. 2")
         assert page.inner_text("#r1-2 summary > :nth-child(3)") != chance
+        page.keyboard.press("Tab")
+        assert page.evaluate("document.activeElement.ariaLabel").startswith(f"Undo: {rider}")
+        page.locator("#r1-2").get_by_role("button", name="Scratch").focus()
 
         # A script on the computer posts a scratching, and the phone shows it without a touch.
         httpx.post(f"{server.url}/api/meetings/{NIGHT}/1/odds", json={"scratched": [7]}, timeout=120, trust_env=False)
         page.locator("#r1-7").wait_for(state="detached")
+        assert page.locator("#r1-2 button:focus").inner_text() == "Scratch"
 
         # One bet was entered wrongly, and another was never placed.
         page.get_by_role("link", name="Win 4").tap()

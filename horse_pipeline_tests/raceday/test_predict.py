@@ -133,6 +133,13 @@ def test_the_caps_count_what_is_placed_and_no_repricing_alters_it(home, offer, r
     assert "HK$30 is suggested" in offer(2, *STAKES)
 
 
+def test_a_confirmation_is_of_the_stakes_that_were_shown_though_another_race_has_since_taken_the_cap(home, offer, run):
+    assert "HK$30 is suggested" in offer(2, *STAKES, "--race", 2)
+    offer(1, *STAKES, "--race", 1)
+    assert Desk(home).suggestions(Desk(home).meeting(DAY))[2].height == 2
+    assert run("record", "--confirm", 2).count("Placed HK$10") == 3
+
+
 def test_only_a_proven_strategy_is_staked_unasked(home, offer):
     assert "No bet." in offer(1)
     verdict = {"model": "blend", "pool": "QUINELLA", "strategy": "value", "rule": "value", "threshold": 0.05}

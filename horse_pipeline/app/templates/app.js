@@ -38,14 +38,12 @@ const identity = (control) => [
 ].join();
 
 // An update from elsewhere keeps the reader's place: what is open, what has the focus, and the latest message.
-// After a save, the focus goes to the message, so that it is read out and Undo is the next stop.
+// After a save, open runners stay open, and the focus goes to the message: it is read out, and Undo is the next stop.
 function show(page, keepsPlace) {
   const focused = identity(document.activeElement);
-  if (keepsPlace) {
-    const open = new Set(all("details").map((each, n) => each.open && (each.id || n)));
-    all("details", page).forEach((each, n) => { each.open = open.has(each.id || n); });
-    page.getElementById("toast").replaceWith(document.getElementById("toast"));
-  }
+  const open = new Set(all("details").map((each, n) => each.open && (each.id || n)));
+  all("details", page).forEach((each, n) => { if (keepsPlace || each.id) each.open = open.has(each.id || n); });
+  if (keepsPlace) page.getElementById("toast").replaceWith(document.getElementById("toast"));
   document.title = page.title;
   document.body.replaceWith(page.body);
   const target = keepsPlace ? all(FOCUSABLE).find((each) => identity(each) === focused) : document.getElementById("toast");
