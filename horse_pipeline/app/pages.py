@@ -1,5 +1,6 @@
 """What every route needs: the site's state, its templates, and the way that a form is saved and answered."""
 
+import operator
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -32,6 +33,7 @@ TEMPLATES = reports.TEMPLATES.overlay(
     loader=ChoiceLoader([PackageLoader("horse_pipeline.app"), PackageLoader("horse_pipeline.reports")])
 )
 TEMPLATES.filters = TEMPLATES.filters | {"segment": partial(quote, safe="")}
+TEMPLATES.tests = TEMPLATES.tests | {"contains": operator.contains}
 TEMPLATES.globals = {**TEMPLATES.globals, "POOLS": list(POOLS), "VENUES": VENUES, "MIN_EDGE": MIN_EDGE}
 MESSAGES_KEPT = 100
 MOST_FIELDS = 500

@@ -111,7 +111,7 @@ def bars(
         axes.barh(middles, value, thickness * 0.9, color=styles[name]["color"], alpha=0.65)
         axes.hlines(middles, low, high, color=GREYS[0], linewidth=1.1)
         if len(series) > 1:
-            axes.plot(value, middles, markersize=6, markeredgewidth=0, **styles[name] | {"linestyle": ""})
+            axes.plot(value, middles, markersize=9, markeredgecolor="#ffffff", **styles[name] | {"linestyle": ""})
     axes.axvline(0, color=GREYS[1], linewidth=0.8)
     axes.set(yticks=range(len(labels)), yticklabels=_short(labels), ylim=(len(labels) - 0.4, -0.6))
     axes.grid(False, axis="y")

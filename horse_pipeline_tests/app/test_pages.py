@@ -96,6 +96,15 @@ def test_the_app_and_the_command_line_share_one_meeting_and_one_price(client, de
         assert found == pytest.approx(priced[column].fill_null(0).to_list(), 5e-3, 1e-3)
 
 
+def test_what_is_left_of_a_suggestion_is_marked_as_a_top_up(client, desk, clock, tmp_path):
+    clock.time = just_before(desk, 1)
+    (odds := tmp_path / "odds.csv").write_text(tempting_board(desk, 1), encoding="utf-8")
+    priced = predict(desk.home, odds=odds, staking={"stake": "flat", "pools": ["QUINELLA"], "flat_hkd": 50})
+    assert "top-up" not in text(client.get(RACE))
+    place(client, priced.suggestions["combination"][0], "20", "QUINELLA")
+    assert text(client.get(RACE)).count("A top-up") == 1
+
+
 def has_edges(client):
     return all(runner["edge"] is not None for runner in client.get(f"/api{RACE}").json()["runners"])
 
