@@ -208,7 +208,7 @@ class RaceState:
         if not jockey:
             return horse_no in self.numbers
         riding = {runner["horse_no"]: runner["jockey"] or "" for runner in self.starters}
-        return initials_and_surname(riding.get(horse_no, jockey))[1] == initials_and_surname(jockey)[1]
+        return initials_and_surname(riding.get(horse_no, str(jockey)))[1] == initials_and_surname(jockey)[1]
 
     @property
     def has_all_odds(self) -> bool:

@@ -84,7 +84,7 @@ def lines(
         if ys.ndim == 2:
             axes.fill_between(xs, ys[:, 1], ys[:, 2], color=styles[name]["color"], alpha=0.13, linewidth=0)
             ys = ys[:, 0]
-        style = styles[name] | {"marker": "o" if len(xs) <= 20 else ""}
+        style: dict[str, Any] = styles[name] | {"marker": "o" if len(xs) <= 20 else ""}
         axes.plot(xs, ys, linewidth=1.5, markersize=3.5, **style)
     if level is not None:
         axes.axhline(level, color=GREYS[1], linewidth=0.8, zorder=1)
@@ -111,7 +111,8 @@ def bars(
         axes.barh(middles, value, thickness * 0.9, color=styles[name]["color"], alpha=0.65)
         axes.hlines(middles, low, high, color=GREYS[0], linewidth=1.1)
         if len(series) > 1:
-            axes.plot(value, middles, markersize=9, markeredgecolor="#ffffff", **styles[name] | {"linestyle": ""})
+            shape, colour = styles[name]["marker"], styles[name]["color"]
+            axes.plot(value, middles, shape, color=colour, markersize=9, markeredgecolor="#ffffff")
     axes.axvline(0, color=GREYS[1], linewidth=0.8)
     axes.set(yticks=range(len(labels)), yticklabels=_short(labels), ylim=(len(labels) - 0.4, -0.6))
     axes.grid(False, axis="y")
