@@ -140,15 +140,15 @@ def test_a_confirmation_is_of_the_stakes_that_were_shown_though_another_race_has
     assert run("record", "--confirm", 2).count("Placed HK$10") == 3
 
 
-def test_only_a_proven_strategy_is_staked_unasked(home, offer):
+def test_only_a_proven_strategy_is_staked_unasked(home, offer, run):
     assert "No bet." in offer(1)
     verdict = {"model": "blend", "pool": "QUINELLA", "strategy": "value", "rule": "value", "threshold": 0.05}
     verdict |= {"classes": [], "is_proven": True, "is_live": True, "has_rebate": False, "corrected_low": 0.1}
     verdict |= {"headline_bets": 900, "headline_return": 0.3, "headline_low": 0.2, "headline_high": 0.4}
     write_tables(home, strategy_evidence=pl.DataFrame([verdict], schema_overrides={"classes": pl.List(pl.String)}))
-    shown = offer(1)
-    assert "An edge is proven" in shown and shown.count("real odds") == 3
-    assert read_table(home, "forecast_bets")["is_proven"].unique().to_list() == [True]
+    shown = run("predict", "--race", 1)
+    assert "An edge is proven" in shown and "HK$30 is suggested" in shown
+    assert read_table(home, "forecast_bets")["is_proven"].to_list() == [True] * 3
 
 
 def test_an_odds_file_that_has_not_changed_keeps_its_age(home, files, clock):
