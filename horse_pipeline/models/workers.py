@@ -1,5 +1,6 @@
 """Runs tasks side by side: on a Dask cluster if one is named, or else in this process and some helper processes."""
 
+import gc
 import os
 import pickle
 import queue
@@ -100,7 +101,7 @@ def _on_dask(
 def _tracked(server: str, function: Callable[..., Result], task: bytes) -> Result:
     """The task comes pickled, since Dask would take dataclasses apart in search of its own futures."""
     os.environ[SERVER_VARIABLE] = server
-    return function(*pickle.loads(task))
+    return _call(function, pickle.loads(task))
 
 
 def _here(
@@ -122,12 +123,19 @@ def _here(
             threading.Thread(target=_feed, args=(helper, function, pending, done), daemon=True).start()
         while left:
             task = _next(pending) if done.empty() else None
-            number, result = (task[0], function(*task[1])) if task else done.get()
+            number, result = (task[0], _call(function, task[1])) if task else done.get()
             if isinstance(result, BaseException):
                 raise result
             if number >= 0:
                 left -= 1
                 yield number, result
+
+
+def _call(function: Callable[..., Result], task: Task) -> Result:
+    try:
+        return function(*task)
+    finally:
+        gc.collect()  # Lightning's trainer and module refer to each other, and so hold on to the training tensors.
 
 
 def _feed(helper: Any, function: Callable[..., Any], pending: deque[tuple[int, Task]], done: queue.Queue) -> None:
@@ -180,7 +188,7 @@ def _help() -> None:
     _send(answers, None)
     while True:
         try:
-            _send(answers, function(*tasks.get()))
+            _send(answers, _call(function, tasks.get()))
         except UserError as error:
             _send(answers, error)
 
