@@ -52,8 +52,8 @@ def stop_all(owner: str) -> int:
 def until_stopped() -> Iterator[None]:
     """Ends the block quietly on Ctrl-C, on `kill`, or when the terminal is closed, unless under `nohup`."""
     stops = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK") if hasattr(signal, name)]
-    # A background job ignores SIGINT. Dagster would inherit that, and then ignore SIGTERM too.
-    stops = [stop for stop in stops if stop == signal.SIGINT or signal.getsignal(stop) != signal.SIG_IGN]
+    # Only `nohup` is obeyed. A background job ignores SIGINT, and Dagster would inherit that and ignore SIGTERM too.
+    stops = [stop for stop in stops if stop.name != "SIGHUP" or signal.getsignal(stop) != signal.SIG_IGN]
 
     def interrupt(*_: object) -> None:
         for stop in stops:  # A second Ctrl-C must not cut the cleaning up short.

@@ -31,7 +31,17 @@ def test_a_killed_ui_is_cleared_up_by_the_next_and_closing_the_terminal_stops_al
         first.kill()
     assert living(orphans)
 
-    second = start(home, "ui", "--app-port", ports[0], "--dagster-port", ports[1], "--mlflow-port", ports[2])
+    second = start(
+        home,
+        "ui",
+        "--app-port",
+        ports[0],
+        "--dagster-port",
+        ports[1],
+        "--mlflow-port",
+        ports[2],
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+    )
     try:
         assert any("Stop it with Ctrl-C" in line for line in second.stdout)
         assert living(orphans) == []
@@ -42,10 +52,12 @@ def test_a_killed_ui_is_cleared_up_by_the_next_and_closing_the_terminal_stops_al
     assert living(servers) == []
 
 
-def test_ctrl_c_while_it_starts_prints_no_traceback(home):
-    ui = start(home, "ui", "--app-port", free_port(), "--dagster-port", free_port(), "--mlflow-port", free_port())
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_it_stops_quietly_while_it_starts_even_if_its_parent_ignores_the_signal(home, stop):
+    ports = ["--app-port", free_port(), "--dagster-port", free_port(), "--mlflow-port", free_port()]
+    ui = start(home, "ui", *ports, preexec_fn=lambda: signal.signal(stop, signal.SIG_IGN))
     wait_until(lambda: len(psutil.Process(ui.pid).children()) > 2)
     servers = psutil.Process(ui.pid).children(recursive=True)
-    ui.send_signal(signal.SIGINT)
+    ui.send_signal(stop)
     assert "Traceback" not in finish(ui)
     assert living(servers) == []
