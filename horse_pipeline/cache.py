@@ -25,7 +25,7 @@ DAY_S = 86_400
 
 
 @dataclass(frozen=True)
-class Entry:
+class CacheEntry:
     version: str
     """Of the code and inputs that made it."""
     content: str
@@ -34,7 +34,7 @@ class Entry:
     notes: dict[str, Any]
 
 
-def entry(home: Home, name: str, version: str | None = None) -> Entry | None:
+def entry(home: Home, name: str, version: str | None = None) -> CacheEntry | None:
     """The entry, if it is whole and has this version. With no version, whichever was stored last."""
     index = _index_path(home, name)
     try:
@@ -53,7 +53,9 @@ def entry(home: Home, name: str, version: str | None = None) -> Entry | None:
     return found
 
 
-def record(home: Home, name: str, version: str, paths: Iterable[Path], notes: Mapping[str, Any] | None = None) -> Entry:
+def record(
+    home: Home, name: str, version: str, paths: Iterable[Path], notes: Mapping[str, Any] | None = None
+) -> CacheEntry:
     """Make an entry of files that have just been written in the home."""
     files = {path.relative_to(home.root).as_posix(): (_stamp(path), _checksum(path)) for path in paths}
     stored = json.dumps({"version": version, "files": files, "notes": dict(notes or {})})
@@ -99,7 +101,7 @@ def write_frame(
     frame: pl.DataFrame,
     notes: Mapping[str, Any] | None = None,
     beside: Iterable[Path] = (),
-) -> Entry:
+) -> CacheEntry:
     """`beside` are other files that belong to the entry, such as a report."""
     with replacing(frame_path(home, name)) as draft, draft.open("wb") as file:
         frame.write_parquet(file, compression="lz4", row_group_size=32_768)
@@ -133,10 +135,10 @@ def prune(home: Home) -> None:
             remove(home, name)
 
 
-def _entry(home: Home, stored: dict[str, Any]) -> Entry:
+def _entry(home: Home, stored: dict[str, Any]) -> CacheEntry:
     files = stored["files"]
     content = fingerprint(*(checksum for _, checksum in files.values()))
-    return Entry(stored["version"], content, tuple(home.root / relative for relative in files), stored["notes"])
+    return CacheEntry(stored["version"], content, tuple(home.root / relative for relative in files), stored["notes"])
 
 
 def _index_path(home: Home, name: str) -> Path:

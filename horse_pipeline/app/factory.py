@@ -8,7 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
-from horse_pipeline.app.pages import Site, page
+from horse_pipeline.app.pages import AppState, page
 from horse_pipeline.app.routes import api, guide, home, ledger, meetings, race_changes
 from horse_pipeline.app.security import Guard
 from horse_pipeline.errors import UserError
@@ -17,7 +17,7 @@ from horse_pipeline.home import Home
 
 def create_app(at: Home, secret: str | None = None, tools: Mapping[str, str] | None = None) -> FastAPI:
     """`tools` are other sites to link to, by name."""
-    site = Site(at, dict(tools or {}))
+    site = AppState(at, dict(tools or {}))
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

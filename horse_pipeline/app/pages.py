@@ -44,7 +44,7 @@ class Message(NamedTuple):
     undo: Entry | None = None
 
 
-class Site:
+class AppState:
     def __init__(self, home: Home, tools: dict[str, str]) -> None:
         self.desk, self.tools = Desk(home), tools
         self.guide = FormGuide(self.desk)
@@ -67,7 +67,7 @@ class Site:
         return fingerprint(self.upkeep.version(), self.upkeep.status, f"{local_time():%H%M}")
 
 
-def site_of(request: Request) -> Site:
+def site_of(request: Request) -> AppState:
     return request.app.state.site
 
 
@@ -92,7 +92,7 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> R
 class Submission:
     """A posted form."""
 
-    site: Site
+    site: AppState
     fields: FormData
     upload: Document | None
     key: str
@@ -158,5 +158,5 @@ async def _submission(request: Request) -> Submission:
     return Submission(site_of(request), fields, upload, key)
 
 
-SiteArgument = Annotated[Site, Depends(site_of)]
+SiteArgument = Annotated[AppState, Depends(site_of)]
 Form = Annotated[Submission, Depends(_submission)]

@@ -51,7 +51,7 @@ def read_output(home: Home, name: str) -> pl.DataFrame:
     return frame
 
 
-def whole_output(home: Home, name: str, version: str | None = None) -> cache.Entry | None:
+def whole_output(home: Home, name: str, version: str | None = None) -> cache.CacheEntry | None:
     """The asset's cache entry, if its files, its other entries and its tables in the warehouse are all intact."""
     entry = cache.entry(home, name, version)
     if entry is None or "code" not in entry.notes:

@@ -137,7 +137,7 @@ class _Materialisation:
     context: dg.AssetExecutionContext
     config: dg.Config | None
     readers: Mapping[str, Callable[..., Any]]
-    sources: dict[str, cache.Entry] = field(default_factory=dict)
+    sources: dict[str, cache.CacheEntry] = field(default_factory=dict)
 
     @property
     def run(self) -> RunHome:

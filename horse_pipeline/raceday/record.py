@@ -18,7 +18,6 @@ from horse_pipeline.warehouse.tables.bets import BETS
 from horse_pipeline.warehouse.tables.forecasts import FORECAST_BETS, FORECASTS
 from horse_pipeline.warehouse.tables.odds import ODDS
 
-FORECAST_KEY = [*RACE_KEY, "made_at"]
 HAS_ODDS = pl.col("current_odds").is_not_null()
 
 

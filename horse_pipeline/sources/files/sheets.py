@@ -118,7 +118,7 @@ class Block:
 
 
 @dataclass
-class Batch:
+class RowBatch:
     """The rows of the blocks that have one layout."""
 
     title: str
@@ -132,7 +132,7 @@ class SheetReader:
 
     def __init__(self, columns: Iterable[Column], mapping: Mapping[str, str] | None = None) -> None:
         self.mapping, self.known = mapping or {}, known_keys(columns)
-        self.batches: dict[tuple[tuple[str, ...], tuple[str, ...], object], Batch] = {}
+        self.batches: dict[tuple[tuple[str, ...], tuple[str, ...], object], RowBatch] = {}
         self.row_count = 0
         self.score = lru_cache(maxsize=1024)(self._score)
         self.headers = lru_cache(maxsize=1024)(self._headers)
@@ -157,7 +157,7 @@ class SheetReader:
             prefix = "".join(f"{value}{CELL_BREAK}" for value in extra.values())
             title = " ".join(block.title) if not stated else ""
             key = ((*extra, *headers), tuple(extra), (kind, grid.delimiter, title))
-            batch = self.batches.setdefault(key, Batch(title))
+            batch = self.batches.setdefault(key, RowBatch(title))
             batch.sources[grid.source] = None
             batch.rows += [
                 (grid.source, number, prefix + row) for number, row in self._body(grid, block, headers, batch.faults)
