@@ -7,7 +7,7 @@ import polars as pl
 from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, Field
 
-from horse_pipeline.app.pages import Site, SiteArgument
+from horse_pipeline.app.pages import AppState, SiteArgument
 from horse_pipeline.app.routes.meetings import priced
 from horse_pipeline.raceday import bets, changes
 from horse_pipeline.raceday.journal import Entry
@@ -110,7 +110,7 @@ def ledger(site: SiteArgument) -> list[Json]:
     return _rows(site.desk.ledger().bets)
 
 
-def _bet_entries(site: Site, found: RaceState, given: PlacedBet) -> list[Entry]:
+def _bet_entries(site: AppState, found: RaceState, given: PlacedBet) -> list[Entry]:
     values = given.model_dump() | bets.read_line(found, given.pool, given.combination)
     bet, current = bets.Bet(date=found.day, race_no=found.number, **values), site.desk.bets()
     if (old := current.get(bet.bet_id)) is None:

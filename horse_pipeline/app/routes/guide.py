@@ -3,7 +3,7 @@
 from fastapi import APIRouter, HTTPException, Request
 from starlette.responses import Response
 
-from horse_pipeline.app.pages import Site, SiteArgument, page
+from horse_pipeline.app.pages import AppState, SiteArgument, page
 from horse_pipeline.raceday.meeting import chinese_names
 
 router = APIRouter()
@@ -42,7 +42,7 @@ def trainer(request: Request, site: SiteArgument, name: str) -> Response:
     return _person(request, site, "trainer", name)
 
 
-def _person(request: Request, site: Site, role: str, name: str) -> Response:
+def _person(request: Request, site: AppState, role: str, name: str) -> Response:
     if (found := site.guide.person(role, name)) is None:
         raise HTTPException(404, f"This {role} has no run on record.")
     return page(request, "person.html", person=found, role=role)

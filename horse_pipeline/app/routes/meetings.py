@@ -7,7 +7,7 @@ import polars as pl
 from fastapi import APIRouter, Request
 from starlette.responses import Response
 
-from horse_pipeline.app.pages import Site, SiteArgument, page
+from horse_pipeline.app.pages import AppState, SiteArgument, page
 from horse_pipeline.betting.pools import pool_named
 from horse_pipeline.errors import UserError
 from horse_pipeline.raceday import bets, results
@@ -26,7 +26,7 @@ Tab = Literal["runners", "odds", "tickets", "bets", "result", "changes"]
 BEST_OF_EACH_POOL, BEST_OF_ONE_POOL, TICKETS_CONSIDERED, LINE_SHOWN = 3, 20, 20, 60
 
 
-def priced(site: Site, race: RaceState) -> tuple[Forecast | None, str | None]:
+def priced(site: AppState, race: RaceState) -> tuple[Forecast | None, str | None]:
     """The forecast, or why there is none."""
     try:
         return (None if race.is_stored_as_run else site.desk.forecast(race)), None
@@ -154,7 +154,7 @@ def _tickets(forecast: Forecast, pool: str, line: str) -> dict[str, Any]:
     return {"best": best, "calculated": calculated, "fault": fault}
 
 
-def _pattern(site: Site, state: MeetingState, run: pl.DataFrame) -> dict[str, Any] | None:
+def _pattern(site: AppState, state: MeetingState, run: pl.DataFrame) -> dict[str, Any] | None:
     """Over the races run so far. Until the Club's result is stored, a horse's early position is the one expected."""
     columns = ["race_no", "draw", "early", "place", "place_probability"]
     parts = [run.select(columns)]
