@@ -26,6 +26,7 @@ from horse_pipeline.raceday.memo import Memo
 from horse_pipeline.raceday.pricing import Field, Forecast, require_unseen
 from horse_pipeline.raceday.results import entered_results
 from horse_pipeline.raceday.state import MeetingState, RaceState
+from horse_pipeline.seasons import season_of
 from horse_pipeline.versions import fingerprint
 from horse_pipeline.warehouse import manifest, store
 from horse_pipeline.warehouse.history import History
@@ -255,6 +256,11 @@ class Desk:
         return self.journal.last_id("result", "scratch", "reserve", "card", "undo")
 
     def _field(self, race: RaceState, among: Sequence[RaceState], form: live.LiveModel) -> Field:
+        if season_of(self.result_days[0]) == season_of(race.day):
+            # In a history's first season, a debutant's age is imputed from the whole day's card, as in training.
+            races = self.meeting(race.day).races | {race.number: race}
+            among = [each for each in races.values() if each.can_be_priced]
+
         def build() -> pl.DataFrame:
             cards = {
                 name: pl.concat(each.card.tables[name] for each in among) for name in ("races", "runners", "horses")

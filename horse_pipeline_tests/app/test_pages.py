@@ -91,9 +91,8 @@ def test_the_app_and_the_command_line_share_one_meeting_and_one_price(client, de
     priced = predict(desk.home, race=1).forecasts[1].runners
     assert shown["model"] == "blend"
     for column in ("horse_no", "win_probability", "edge", "lowest_odds"):
-        # Only in a history's first season, as here, a debutant's estimated age draws on the day's other races.
         found = [runner[column] or 0 for runner in shown["runners"]]
-        assert found == pytest.approx(priced[column].fill_null(0).to_list(), 5e-3, 1e-3)
+        assert found == pytest.approx(priced[column].fill_null(0).to_list(), abs=1e-5)
 
 
 def test_what_is_left_of_a_suggestion_is_marked_as_a_top_up(client, desk, clock, tmp_path):
