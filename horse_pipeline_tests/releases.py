@@ -2,9 +2,8 @@
 
 import subprocess
 import tarfile
-from pathlib import Path
 
-REPOSITORY = Path(__file__).resolve().parent.parent
+from horse_pipeline_tests.conftest import REPOSITORY
 
 
 def code_of(commit, folder):

@@ -113,11 +113,10 @@ def undo_import(home: Home) -> Summary:
         return replace(summary, notes=(f"Took back {what}.",))
 
 
-def add_crawl(home: Home, pages: History, kind: Kind, prepare: Prepare | None = None) -> Summary:
+def add_crawl(home: Home, pages: History, kind: Kind) -> Summary:
     """Merge whole meetings from the page archive. A value that the pages gave before never undoes a later import."""
     with opened(home) as store:
         old, remembered = store.history(), store.history(prefix=CRAWLED)
-        pages = prepare(old, pages) if prepare else pages
         require_valid(pages, KEY_CHECKS)
         summary, changed = _merged(store, old, provenance.with_corrections(pages, remembered, old), kind)
         store.commit(changed | _as_crawled(provenance.remembering(pages, remembered)), kind=kind)

@@ -60,10 +60,9 @@ class Transaction:
                 replaced = sorted({*before.files.values()} - {*files.values()})
                 self._publish(replace(after, generation=before.generation + 1, replaced=replaced))
         finally:
-            for uncommitted in {*files.values()} - {*before.files.values(), *self.manifest.files.values()}:
-                if manifests.load(manifests.main_path(self.home)) == self.manifest:
-                    (folder / uncommitted).unlink(missing_ok=True)
             if manifests.load(manifests.main_path(self.home)) == self.manifest:
+                for uncommitted in {*files.values()} - {*before.files.values(), *self.manifest.files.values()}:
+                    (folder / uncommitted).unlink(missing_ok=True)
                 recovery.tidy(self.home, self.manifest)
 
     def mend(self) -> None:

@@ -15,8 +15,9 @@ from horse_pipeline.home import HOME_VARIABLE
 from horse_pipeline.sources.simulator import simulate
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.merge import merge
+from horse_pipeline_tests.conftest import REPOSITORY
 from horse_pipeline_tests.files import read_layout, write_card, write_layout, write_odds
-from horse_pipeline_tests.releases import REPOSITORY, code_of
+from horse_pipeline_tests.releases import code_of
 
 COMMAND = ["-c", "from horse_pipeline.cli import main; main()"]
 SAMPLED_EVERY_S = 0.2

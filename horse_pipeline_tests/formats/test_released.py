@@ -15,8 +15,9 @@ from horse_pipeline.home import Home
 from horse_pipeline.models import mlflow_store
 from horse_pipeline.warehouse.history import History
 from horse_pipeline.warehouse.store import read_history, read_table
+from horse_pipeline_tests.conftest import REPOSITORY
 from horse_pipeline_tests.processes import cli
-from horse_pipeline_tests.releases import REPOSITORY, code_of
+from horse_pipeline_tests.releases import code_of
 from horse_pipeline_tests.system.conftest import ask
 
 pytestmark = pytest.mark.slow
